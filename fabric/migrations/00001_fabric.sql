@@ -1,0 +1,125 @@
+-- +goose Up
+
+-- Columns marked "sealed" or "hidden" pass through the codec, so SQL may compare them for equality at most.
+-- Ids are never reused, because plans, postings and clients refer to them. Times are Unix nanoseconds.
+
+CREATE TABLE texts (
+    id   INTEGER PRIMARY KEY AUTOINCREMENT,
+    hash BLOB NOT NULL UNIQUE, -- hidden
+    body BLOB NOT NULL         -- sealed
+) STRICT;
+
+CREATE TABLE episodes (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    parent  INTEGER NOT NULL, -- 0 for a chat's first message
+    node    BLOB NOT NULL,    -- hidden
+    version BLOB NOT NULL,    -- hidden
+    root    BLOB NOT NULL,    -- hidden
+    depth   INTEGER NOT NULL,
+    project TEXT NOT NULL,
+    session TEXT NOT NULL,    -- the first one that recorded it
+    role    TEXT NOT NULL,
+    label   BLOB NOT NULL,    -- sealed: tool name and call id
+    aborted INTEGER NOT NULL,
+    at      INTEGER NOT NULL,
+    size    INTEGER NOT NULL, -- searchable bytes
+    UNIQUE (node, version)
+) STRICT;
+CREATE INDEX episodes_by_parent ON episodes (parent);
+
+CREATE TABLE parts (
+    episode INTEGER NOT NULL,
+    ordinal INTEGER NOT NULL,
+    kind    INTEGER NOT NULL,
+    label   BLOB NOT NULL, -- sealed: name and id
+    text    INTEGER NOT NULL,
+    PRIMARY KEY (episode, ordinal)
+) STRICT, WITHOUT ROWID;
+
+-- A chat is one tree under one session name. Its live branch ends at head.
+CREATE TABLE chats (
+    project   TEXT NOT NULL,
+    session   TEXT NOT NULL,
+    tenant    BLOB NOT NULL, -- hidden
+    root      BLOB NOT NULL, -- hidden
+    committed INTEGER NOT NULL,
+    head      INTEGER NOT NULL,
+    turns     INTEGER NOT NULL,
+    first_at  INTEGER NOT NULL,
+    last_at   INTEGER NOT NULL,
+    PRIMARY KEY (project, session, tenant, root)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX chats_by_root ON chats (root);
+
+CREATE TABLE plans (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant  BLOB NOT NULL, -- hidden
+    project TEXT NOT NULL,
+    session TEXT NOT NULL,
+    texts   TEXT NOT NULL, -- JSON array of text ids
+    at      INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE marks (
+    key     BLOB PRIMARY KEY, -- hidden
+    project TEXT NOT NULL,
+    session TEXT NOT NULL,
+    plan    INTEGER NOT NULL,
+    state   BLOB NOT NULL     -- sealed
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE turns (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    tenant  BLOB NOT NULL, -- hidden
+    project TEXT NOT NULL,
+    session TEXT NOT NULL,
+    at      INTEGER NOT NULL,
+    leaf    INTEGER NOT NULL,
+    reply   INTEGER NOT NULL,
+    head    TEXT NOT NULL, -- JSON array of text ids
+    plan    INTEGER NOT NULL,
+    receipt BLOB NOT NULL  -- sealed
+) STRICT;
+CREATE INDEX turns_by_session ON turns (session);
+
+CREATE TABLE anchors (
+    id        INTEGER PRIMARY KEY AUTOINCREMENT,
+    project   TEXT NOT NULL,
+    session   TEXT NOT NULL,
+    kind      TEXT NOT NULL,
+    text      INTEGER NOT NULL,
+    pinned_by TEXT NOT NULL,
+    at        INTEGER NOT NULL,
+    UNIQUE (project, session, kind, text)
+) STRICT;
+
+CREATE TABLE settings (
+    key   TEXT PRIMARY KEY,
+    value BLOB NOT NULL -- sealed
+) STRICT;
+
+-- The keyword index. A segment covers the episodes in (after, upto] and has 2^bits buckets.
+CREATE TABLE segments (
+    id    INTEGER PRIMARY KEY AUTOINCREMENT,
+    after INTEGER NOT NULL UNIQUE,
+    upto  INTEGER NOT NULL,
+    level INTEGER NOT NULL,
+    bits  INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE buckets (
+    id    INTEGER PRIMARY KEY, -- segment and bucket number
+    lists BLOB NOT NULL        -- sealed
+) STRICT;
+
+CREATE TABLE models (
+    id   INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE
+) STRICT;
+
+CREATE TABLE vectors (
+    model   INTEGER NOT NULL,
+    passage INTEGER NOT NULL, -- episode and passage number
+    vector  BLOB NOT NULL,    -- sealed
+    PRIMARY KEY (model, passage)
+) STRICT;
