@@ -1,0 +1,49 @@
+package chat
+
+import (
+	"encoding/json/v2"
+	"fmt"
+	"net/http"
+
+	"github.com/tidwall/gjson"
+)
+
+// Error is a refusal in the shape that OpenAI clients read.
+type Error struct {
+	Status  int    `json:"code"`
+	Type    string `json:"type"`
+	Message string `json:"message"`
+	// PromptTokens and Window are set on an overflow, under llama-server's names.
+	PromptTokens int `json:"n_prompt_tokens,omitzero"`
+	Window       int `json:"n_ctx,omitzero"`
+}
+
+const overflowType = "exceed_context_size_error"
+
+func (e *Error) Error() string { return e.Message }
+
+// Body returns the error as a response body.
+func (e *Error) Body() []byte {
+	body, _ := json.Marshal(map[string]*Error{"error": e}, lenient)
+	return body
+}
+
+// Invalid reports a request that cannot be read.
+func Invalid(cause error) *Error {
+	// A syntax error names the path to its place, which deep nesting makes huge.
+	return &Error{Status: http.StatusBadRequest, Type: "invalid_request_error", Message: fmt.Sprintf("invalid request: %.300s", cause)}
+}
+
+// Overflow reports a prompt that no cut can fit into the window.
+func Overflow(message string, promptTokens, window int) *Error {
+	return &Error{Status: http.StatusBadRequest, Type: overflowType, Message: message, PromptTokens: promptTokens, Window: window}
+}
+
+// ReadOverflow returns the overflow that a server's error body reports, or nil.
+func ReadOverflow(body []byte) *Error {
+	e := gjson.GetBytes(body, "error")
+	if e.Get("type").Str != overflowType && e.Get("code").Str != "context_length_exceeded" {
+		return nil
+	}
+	return Overflow(e.Get("message").Str, int(e.Get("n_prompt_tokens").Int()), int(e.Get("n_ctx").Int()))
+}

@@ -1,0 +1,249 @@
+// Package chat reads and writes the Chat Completions wire format.
+//
+// Parse only finds where each message lies in the body. A message is decoded
+// when something needs its content, and Body splices a new list between the
+// same bytes, so whatever is kept keeps its key order and unknown fields.
+package chat
+
+import (
+	"bytes"
+	"encoding/json/jsontext"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// Request is a parsed request. It points into the body that Parse was given.
+type Request struct {
+	Model  string
+	Stream bool
+	// MaxTokens bounds the reply; 0 means no bound.
+	MaxTokens int
+	Choices   int
+	// Constrained is set when a schema or grammar fixes the reply's form.
+	Constrained bool
+	CacheOff    bool
+
+	Tools []byte
+	// System holds the system messages that open the list.
+	System []Raw
+	// Messages holds the rest. A later system message is an aside of the message before it.
+	Messages []Message
+
+	body     []byte
+	from, to int    // where the message list lies in body
+	template []byte // the members that change how the template renders, each with a comma
+}
+
+// Raw is one message as JSON.
+type Raw []byte
+
+// Message is a user, assistant or tool message.
+type Message struct {
+	Raw    Raw
+	Role   Role
+	Asides []Raw
+}
+
+// Role is who speaks.
+type Role string
+
+// The roles. The wire's "developer" is System, and its "function" is Tool.
+const (
+	System    Role = "system"
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// templateFields are the request's members, tools apart, that reach the chat template.
+var templateFields = []string{
+	"model", "tool_choice", "parallel_tool_calls", "chat_template_kwargs",
+	"reasoning_effort", "reasoning_format", "add_generation_prompt", "continue_final_message",
+}
+
+// Parse checks that body is a JSON object with a list of messages.
+func Parse(body []byte) (*Request, error) {
+	r := &Request{body: body, Choices: 1}
+	if err := r.scan(); err != nil {
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		return nil, Invalid(err)
+	}
+	return r, nil
+}
+
+func (r *Request) scan() error {
+	// llama-server skips a byte-order mark, and lets the last of two equal keys win.
+	start := len(r.body) - len(bytes.TrimPrefix(r.body, []byte("\ufeff")))
+	dec := jsontext.NewDecoder(bytes.NewBuffer(r.body[start:]), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	s := scanner{dec, r.body, start}
+	if err := s.open('{', "the body must be a JSON object"); err != nil {
+		return err
+	}
+	for dec.PeekKind() == '"' {
+		key, err := dec.ReadToken()
+		if err != nil {
+			return err
+		}
+		name := key.String()
+		if name == "messages" {
+			err = r.scanMessages(s)
+		} else {
+			var value []byte
+			value, err = s.value()
+			r.setField(name, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(r.body[s.offset():])) > 0 {
+		return fmt.Errorf("text follows the JSON object at byte %d", s.offset())
+	}
+	if r.to == 0 {
+		return errors.New(`"messages" is required`)
+	}
+	return nil
+}
+
+func (r *Request) scanMessages(s scanner) error {
+	if err := s.open('[', `"messages" must be an array`); err != nil {
+		return err
+	}
+	r.from, r.System, r.Messages = s.offset()-1, nil, nil
+	for n := 0; s.PeekKind() != ']'; n++ {
+		raw, err := s.value()
+		if err != nil {
+			return err
+		}
+		role := Raw(raw).role()
+		switch {
+		case raw[0] != '{' || role == "":
+			return fmt.Errorf(`messages[%d] must be an object with a "role"`, n)
+		case role != System:
+			r.Messages = append(r.Messages, Message{Raw: raw, Role: role})
+		case len(r.Messages) == 0:
+			r.System = append(r.System, raw)
+		default:
+			last := &r.Messages[len(r.Messages)-1]
+			last.Asides = append(last.Asides, raw)
+		}
+	}
+	_, err := s.ReadToken()
+	r.to = s.offset()
+	return err
+}
+
+func (r *Request) setField(name string, raw []byte) {
+	if len(raw) == 0 || raw[0] == 'n' {
+		return
+	}
+	switch name {
+	case "tools":
+		r.Tools = raw
+		return
+	case "model":
+		r.Model = gjson.ParseBytes(raw).Str
+	case "stream":
+		r.Stream = raw[0] == 't'
+	case "cache_prompt":
+		r.CacheOff = raw[0] == 'f'
+	case "n", "n_cmpl":
+		r.Choices = bounded(raw, 1)
+	case "max_tokens", "max_completion_tokens", "n_predict":
+		// With 0 the server still samples one token. The names' precedence
+		// differs between builds, so the largest bound is the safe one.
+		if raw[0] != '-' {
+			r.MaxTokens = max(r.MaxTokens, bounded(raw, 1))
+		}
+	case "json_schema", "grammar":
+		r.Constrained = r.Constrained || string(raw) != `""`
+	case "response_format":
+		kind := gjson.GetBytes(raw, "type").Str
+		r.Constrained = r.Constrained || kind == "json_schema" || kind == "json_object"
+	}
+	if slices.Contains(templateFields, name) {
+		r.template = fmt.Appendf(r.template, "%q:%s,", name, raw)
+	}
+}
+
+// bounded reads a number that is safe to add and multiply.
+func bounded(raw []byte, least int) int {
+	return int(min(max(gjson.ParseBytes(raw).Float(), float64(least)), 1<<30))
+}
+
+// Original returns the body as the client sent it.
+func (r *Request) Original() []byte { return r.body }
+
+// Body returns the request with messages in place of its own list.
+func (r *Request) Body(messages []Raw) []byte {
+	out := make([]byte, 0, len(r.body)-(r.to-r.from)+listSize(messages))
+	out = append(out, r.body[:r.from]...)
+	return append(appendList(out, messages), r.body[r.to:]...)
+}
+
+// Template returns what /apply-template needs to render messages as this request would.
+func (r *Request) Template(messages []Raw, withTools bool) []byte {
+	out := make([]byte, 0, len(r.template)+len(r.Tools)+listSize(messages)+32)
+	out = append(append(out, '{'), r.template...)
+	if withTools && r.Tools != nil {
+		out = append(append(append(out, `"tools":`...), r.Tools...), ',')
+	}
+	return append(appendList(append(out, `"messages":`...), messages), '}')
+}
+
+// TemplateOptions returns the members, messages and tools apart, that Template sends.
+func (r *Request) TemplateOptions() []byte { return r.template }
+
+func listSize(messages []Raw) int {
+	size := 2
+	for _, m := range messages {
+		size += len(m) + 1
+	}
+	return size
+}
+
+func appendList(out []byte, messages []Raw) []byte {
+	out = append(out, '[')
+	for i, m := range messages {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, m...)
+	}
+	return append(out, ']')
+}
+
+// scanner hands out values as slices of the body, which outlive the decoder's next step.
+type scanner struct {
+	*jsontext.Decoder
+	body  []byte
+	start int
+}
+
+func (s scanner) offset() int { return s.start + int(s.InputOffset()) }
+
+func (s scanner) value() ([]byte, error) {
+	v, err := s.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	end := s.offset()
+	return s.body[end-len(v) : end : end], nil
+}
+
+func (s scanner) open(kind jsontext.Kind, otherwise string) error {
+	token, err := s.ReadToken()
+	if err == nil && token.Kind() != kind {
+		return errors.New(otherwise)
+	}
+	return err
+}

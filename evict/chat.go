@@ -1,0 +1,119 @@
+package evict
+
+// Chat is the conversation, read on demand: a long history is mostly evicted,
+// and is then neither decoded nor counted.
+type Chat interface {
+	Len() int
+	Role(i int) Role
+	Message(i int) Message
+	// Tokens is the size of the span once clips are applied. A span that
+	// starts at 0 includes the system prompt and the tools.
+	Tokens(s Span, clips []Clip) int
+	// Measure is the size of a text.
+	Measure(text string) int
+}
+
+// Role is who speaks.
+type Role string
+
+// The roles.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Message is what a digest needs of a message.
+type Message struct {
+	Text   string
+	Calls  []Call
+	CallID string
+	// Asides are the system messages that follow it.
+	Asides []string
+}
+
+// Call is one use of a tool, with each argument as text.
+type Call struct {
+	ID, Name string
+	Args     map[string]string
+}
+
+// Span is the messages from From up to, but not including, To.
+type Span struct{ From, To int }
+
+// Has reports whether message i is in the span.
+func (s Span) Has(i int) bool { return s.From <= i && i < s.To }
+
+// longRun is how many user messages in a row make one round. Without the
+// bound, a chat in which only users speak could never be cut.
+const longRun = 8
+
+func startsRound(c Chat, i int) bool {
+	if i == 0 || i == c.Len() {
+		return true
+	}
+	if c.Role(i) == Assistant {
+		return c.Role(i-1) != Assistant
+	}
+	for j := i - longRun; j <= i; j++ {
+		if j < 0 || c.Role(j) != User {
+			return false
+		}
+	}
+	return true
+}
+
+// RoundAt returns the round that holds message i.
+func RoundAt(c Chat, i int) Span {
+	s := Span{i, i + 1}
+	for !startsRound(c, s.From) {
+		s.From--
+	}
+	for !startsRound(c, s.To) {
+		s.To++
+	}
+	return s
+}
+
+// Opening returns the first round, which holds the first user message even after an assistant's greeting.
+func Opening(c Chat) Span {
+	if c.Len() == 0 {
+		return Span{}
+	}
+	return RoundAt(c, 0)
+}
+
+// Rounds splits a span that starts and ends with a round.
+func Rounds(c Chat, s Span) []Span {
+	var rounds []Span
+	for from, i := s.From, s.From+1; i <= s.To; i++ {
+		if i == s.To || startsRound(c, i) {
+			rounds, from = append(rounds, Span{from, i}), i
+		}
+	}
+	return rounds
+}
+
+// Carrier returns the newest message that can take added text, or -1. A final
+// assistant message cannot, because the server continues it.
+func Carrier(c Chat) int {
+	i := c.Len() - 1
+	for i >= 0 && c.Role(i) == Assistant {
+		i--
+	}
+	return i
+}
+
+// tailStart returns where the newest rounds that fit in budget begin, not before floor.
+// The newest round always counts.
+func tailStart(c Chat, clips []Clip, floor, budget int) int {
+	from := c.Len()
+	for from > floor {
+		round := RoundAt(c, from-1)
+		if budget -= c.Tokens(round, clips); budget < 0 && from < c.Len() {
+			break
+		}
+		from = round.From
+	}
+	return from
+}

@@ -1,0 +1,62 @@
+package evict
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// rankNames lists the identifiers in some messages, those likeliest to be used
+// again first. It leaves out the ones in shown.
+func rankNames(c Chat, messages []int, shown string) []string {
+	known := map[string]bool{}
+	for name := range identifiers(shown) {
+		known[name] = true
+	}
+	scores, lastIn := map[string]float64{}, map[string]int{}
+	for n, i := range messages {
+		weight := 4.0 // what the agent or the user wrote is what they work with
+		if IsOutput(c, i) {
+			weight = 1
+		}
+		weight *= 1 + 2*float64(n)/float64(len(messages))
+		for name := range identifiers(c.Message(i).allText()) {
+			switch {
+			case known[name]:
+			case lastIn[name] == i+1:
+				scores[name] += weight / 4
+			default:
+				scores[name], lastIn[name] = scores[name]+weight, i+1
+			}
+		}
+	}
+	worth := func(name string) float64 { return scores[name] / float64(len(name)+4) }
+	return slices.SortedFunc(maps.Keys(scores), func(a, b string) int {
+		return cmp.Or(cmp.Compare(worth(b), worth(a)), strings.Compare(a, b))
+	})
+}
+
+// identifiers yields the snake_case and camelCase words of a text: the ones
+// that a model cannot guess back.
+func identifiers(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		isLower := func(b byte) bool { return 'a' <= b && b <= 'z' }
+		isUpper := func(b byte) bool { return 'A' <= b && b <= 'Z' }
+		isDigit := func(b byte) bool { return '0' <= b && b <= '9' }
+		for from, to := 0, 0; from < len(text); from = to + 1 {
+			compound := false
+			for to = from; to < len(text); to++ {
+				b := text[to]
+				if !isLower(b) && !isUpper(b) && b != '_' && (to == from || !isDigit(b)) {
+					break
+				}
+				compound = compound || b == '_' || to > from && isUpper(b) && isLower(text[to-1])
+			}
+			if n := to - from; compound && n >= 5 && n <= 64 && !yield(text[from:to]) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,224 @@
+package evict
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// work is what the agent did in some messages. Each list has its most useful entry first.
+type work struct {
+	plan                           string
+	changed, read, commands, names []string
+}
+
+var (
+	changesFile = regexp.MustCompile(`(?i)edit|write|patch|replace|create|insert|delete`)
+	readsFile   = regexp.MustCompile(`(?i)read|view|open|cat`)
+	plans       = regexp.MustCompile(`(?i)plan|todo`)
+	patchedFile = regexp.MustCompile(`\*\*\* (?:Update|Add|Delete) File: (\S+)`)
+	shellBlock  = regexp.MustCompile("(?s)```(?:bash|sh|shell|console)?\n(.*?)```\\s*$")
+	exitCode    = regexp.MustCompile(`(?i)(?:exit[_ ](?:code|status)|return ?code|exited with(?: code)?)\W{0,3}(\d+)`)
+	failure     = regexp.MustCompile(`(?m)^\W*(?:FAIL|ERROR|[Ee]rror|panic:|fatal:|Traceback)`)
+)
+
+func (c Call) arg(names ...string) string {
+	for _, name := range names {
+		if value := c.Args[name]; value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+func (c Call) command() string { return c.arg("command", "cmd", "script") }
+
+// files returns the paths that the call reads and changes.
+func (c Call) files() (read, changed []string) {
+	for _, m := range patchedFile.FindAllStringSubmatch(c.arg("input", "patch", "patchText", "command", "cmd"), -1) {
+		changed = append(changed, m[1])
+	}
+	switch path := c.arg("file_path", "filePath", "path", "filename", "file"); {
+	case path == "":
+	case changesFile.MatchString(c.Name) && c.command() != "view":
+		changed = append(changed, path)
+	case readsFile.MatchString(c.Name + c.command()):
+		read = append(read, path)
+	}
+	return read, changed
+}
+
+func (c Call) text() string {
+	var values []string
+	for _, name := range slices.Sorted(maps.Keys(c.Args)) {
+		values = append(values, c.Args[name])
+	}
+	return strings.Join(values, " ")
+}
+
+func (m Message) allText() string {
+	text := m.Text
+	for _, call := range m.Calls {
+		text += "\n" + call.text()
+	}
+	return text
+}
+
+// readWork leaves out the names that shown already has.
+func readWork(c Chat, messages []int, shown string) *work {
+	w := &work{names: rankNames(c, messages, shown)}
+	results := map[string]string{}
+	const enough = 200 // more than a digest can list
+	for _, i := range slices.Backward(messages) {
+		if len(w.commands) > enough || len(w.read) > enough {
+			break
+		}
+		m := c.Message(i)
+		if c.Role(i) != Assistant {
+			results[m.CallID] = m.Text
+			continue
+		}
+		for _, call := range slices.Backward(m.Calls) {
+			read, changed := call.files()
+			w.read, w.changed = appendNew(w.read, read...), appendNew(w.changed, changed...)
+			if plans.MatchString(call.Name) {
+				w.plan = cmp.Or(w.plan, call.text())
+			} else if call.command() != "" && len(read)+len(changed) == 0 {
+				w.ran(call.command(), results[call.ID])
+			}
+		}
+		if block := shellBlock.FindStringSubmatch(m.Text); block != nil && i+1 < c.Len() && IsOutput(c, i+1) {
+			w.ran(block[1], c.Message(i+1).Text)
+		}
+	}
+	w.read = slices.DeleteFunc(w.read, func(path string) bool { return slices.Contains(w.changed, path) })
+	for _, i := range slices.Backward(messages) {
+		if w.plan == "" && c.Role(i) == Assistant {
+			w.plan = strings.TrimSpace(c.Message(i).Text)
+		}
+	}
+	return w
+}
+
+func (w *work) ran(command, result string) {
+	ending := ""
+	ends := result[:min(len(result), 300)] + "\n" + result[max(0, len(result)-300):]
+	if m := exitCode.FindStringSubmatch(ends); m != nil {
+		ending = " (exit " + m[1] + ")"
+	} else if failure.MatchString(ends) {
+		ending = " (failed)"
+	}
+	w.commands = appendNew(w.commands, "`"+brief(command, 70)+"`"+ending)
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// brief returns the start of text on one line.
+func brief(text string, bytes int) string {
+	text = strings.Join(strings.Fields(text[:min(len(text), 4*bytes)]), " ")
+	if len(text) <= bytes {
+		return strings.ToValidUTF8(text, "")
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
+}
+
+// render writes the record in about the given bytes. Names take whatever the rest leaves.
+func (w *work) render(bytes int) string {
+	var out strings.Builder
+	if share := bytes * 8 / 100; w.plan != "" && share >= 40 {
+		out.WriteString("The agent's latest plan: " + brief(w.plan, share) + "\n")
+	}
+	list := func(title, separator string, items []string, room int) {
+		var chosen []string
+		room -= len(title)
+		for _, item := range items {
+			if len(item)+len(separator) <= room {
+				chosen, room = append(chosen, item), room-len(item)-len(separator)
+			}
+		}
+		if chosen != nil {
+			out.WriteString(title + strings.Join(chosen, separator) + "\n")
+		}
+	}
+	folder := commonFolder(slices.Concat(w.changed, w.read))
+	if folder != "" && len(folder) < bytes/10 {
+		out.WriteString("Paths are under " + folder + "\n")
+	} else {
+		folder = ""
+	}
+	list("Files changed: ", ", ", under(folder, w.changed), bytes*10/100)
+	list("Files read: ", ", ", under(folder, w.read), bytes*6/100)
+	list("Commands, latest first: ", "; ", w.commands, bytes*8/100)
+	list("Names: ", " ", w.names, bytes-out.Len())
+	return out.String()
+}
+
+// commonFolder returns the folder that holds all of several paths, if naming it once saves room.
+func commonFolder(paths []string) string {
+	if len(paths) < 2 {
+		return ""
+	}
+	first, last := slices.Min(paths), slices.Max(paths)
+	n := 0
+	for n < len(first) && first[n] == last[n] {
+		n++
+	}
+	if n = strings.LastIndexAny(first[:n], `/\`) + 1; n < 12 {
+		return ""
+	}
+	return first[:n]
+}
+
+func under(folder string, paths []string) []string {
+	var out []string
+	for _, path := range paths {
+		out = append(out, brief(strings.TrimPrefix(path, folder), 200))
+	}
+	return out
+}
+
+// workingReads returns, within budget, the rounds before the tail that last
+// read a file which is being edited: the next edit must quote that text.
+func (k *cutter) workingReads(tail, budget int) []Span {
+	if budget <= 0 {
+		return nil
+	}
+	edited := map[string]bool{}
+	var kept []Span
+	reach := tailStart(k, k.next.Clips, k.next.Gap.From, k.limits.Window)
+	for _, round := range slices.Backward(k.prev.Spans(k)) {
+		if round.From < k.next.Gap.From || round.From < reach && !k.prev.Gap.Has(round.From) {
+			continue
+		}
+		wanted := false
+		for i := round.From; i < round.To && k.Role(i) == Assistant; i++ {
+			for _, call := range k.Message(i).Calls {
+				read, changed := call.files()
+				for _, path := range changed {
+					if _, seen := edited[path]; !seen {
+						edited[path] = true
+					}
+				}
+				for _, path := range read {
+					if edited[path] {
+						wanted, edited[path] = true, false // only its latest read
+					}
+				}
+			}
+		}
+		// A round that ends with the user could break the alternation of roles.
+		if wanted && round.To <= tail && k.Role(round.To-1) == Tool && k.Tokens(round, k.next.Clips) <= budget {
+			kept, budget = append(kept, round), budget-k.Tokens(round, k.next.Clips)
+		}
+	}
+	return kept
+}
