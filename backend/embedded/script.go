@@ -1,0 +1,96 @@
+package embedded
+
+import (
+	"fmt"
+	"strings"
+
+	"sakur4/backend/embedded/chatml"
+)
+
+// script is a reply as the model generates it: tokens, each with the delta that
+// the server's parser makes of it, or nil for markup.
+type script struct {
+	tokens []int32
+	deltas []*delta
+}
+
+// delta is a piece of an assistant's message.
+type delta struct {
+	Content   string      `json:"content,omitzero"`
+	Reasoning string      `json:"reasoning_content,omitzero"`
+	Calls     []callDelta `json:"tool_calls,omitzero"`
+}
+
+type callDelta struct {
+	Index    int           `json:"index"`
+	ID       string        `json:"id,omitzero"`
+	Type     string        `json:"type,omitzero"`
+	Function functionDelta `json:"function"`
+}
+
+type functionDelta struct {
+	Name      string `json:"name,omitzero"`
+	Arguments string `json:"arguments"`
+}
+
+// newScript generates exactly what the template will render for the reply, so
+// that the next turn extends the cache.
+func newScript(reply Reply, taskID int) script {
+	var s script
+	if reply.Reasoning != "" {
+		s.say(chatml.ThinkStart, nil)
+		s.say(reply.Reasoning, func(piece string) *delta { return &delta{Reasoning: piece} })
+		s.say(chatml.ThinkEnd, nil)
+	}
+	s.say(reply.Content, func(piece string) *delta { return &delta{Content: piece} })
+	for i, c := range reply.Calls {
+		if c.ID == "" {
+			c.ID = fmt.Sprintf("call_%d_%d", taskID, i)
+		}
+		// A call opens with its first token, and its arguments follow with its last.
+		first := len(s.deltas)
+		s.say(chatml.Message{Calls: []Call{c}}.Body(), nil)
+		s.deltas[first] = &delta{Calls: []callDelta{{Index: i, ID: c.ID, Type: "function", Function: functionDelta{Name: c.Name}}}}
+		s.deltas[len(s.deltas)-1] = &delta{Calls: []callDelta{{Index: i, Function: functionDelta{Arguments: c.Arguments}}}}
+	}
+	return s
+}
+
+func (s *script) say(text string, parse func(piece string) *delta) {
+	for piece := range pieces(text) {
+		var d *delta
+		if parse != nil {
+			d = parse(piece)
+		}
+		s.tokens, s.deltas = append(s.tokens, tokenID(piece)), append(s.deltas, d)
+	}
+}
+
+// message joins the deltas of the first n tokens.
+func (s *script) message(begun string, n int) object {
+	var content, reasoning strings.Builder
+	var calls []object
+	var open callDelta
+	for _, d := range s.deltas[:min(n, len(s.deltas))] {
+		if d == nil {
+			continue
+		}
+		content.WriteString(d.Content)
+		reasoning.WriteString(d.Reasoning)
+		for _, c := range d.Calls {
+			if c.ID != "" {
+				open = c
+				continue
+			}
+			calls = append(calls, object{"id": open.ID, "type": open.Type, "function": functionDelta{open.Function.Name, c.Function.Arguments}})
+		}
+	}
+	message := object{"role": "assistant", "content": begun + content.String()}
+	if reasoning.Len() > 0 {
+		message["reasoning_content"] = reasoning.String()
+	}
+	if len(calls) > 0 {
+		message["tool_calls"] = calls
+	}
+	return message
+}
