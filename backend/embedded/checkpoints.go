@@ -13,7 +13,7 @@ const (
 
 // checkpoint is a copy of a slot's memory, taken before a batch.
 type checkpoint struct {
-	memory memory
+	memory savedMemory
 	oldest int // as the server records it, which later builds' copy may not reach
 	task   int
 }
@@ -42,7 +42,9 @@ func (s *slot) rollBack(shared, promptLength int) int {
 	}
 	for _, c := range slices.Backward(s.checkpoints) {
 		if (c.oldest < reach || c.oldest == 0) && (!later || c.at()-1 <= shared) {
-			s.memory.load(c.memory)
+			if !s.memory.load(c.memory) {
+				break
+			}
 			return min(shared, max(c.oldest+1, c.at()-1))
 		}
 	}

@@ -98,6 +98,26 @@ func TestRAMCacheIgnoresAShortHead(t *testing.T) {
 	})
 }
 
+// The RAM cache is searched while the previous chat still fills the pool.
+func TestRAMEntryNeedsRoomInThePool(t *testing.T) {
+	contract(t, embedded.Config{Window: 2048}, only(dense, hybrid), func(s *server) {
+		s.prime(text(1, 1200))
+		s.prime(text(2, 1200))
+		equal(s, "straight after the other chat", s.prime(text(1, 1210)), 0)
+		s.prime(text(3, 2))
+		equal(s, "after a tiny request", s.prime(text(2, 1210)), 1200)
+	})
+}
+
+// b9222 saves a sliding window's whole ring, which fits only into an empty one.
+func TestRAMEntryNeedsRoomInTheRing(t *testing.T) {
+	contract(t, embedded.Config{}, only(swa), func(s *server) {
+		s.prime(text(1, 3000))
+		s.prime(text(2, 2))
+		equal(s, "beside two tokens", s.prime(text(1, 3010)), s.byRules(0, 3000))
+	})
+}
+
 func TestWithoutRAMCache(t *testing.T) {
 	contract(t, embedded.Config{NoRAMCache: true, Window: 1024}, only(dense), func(s *server) {
 		s.prime(text(1, 400))

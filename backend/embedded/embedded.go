@@ -133,8 +133,13 @@ func (s *Server) reset() {
 	s.failRunning(errRestarted)
 	s.ram = nil
 	s.slots = make([]*slot, cmp.Or(s.config.Slots, sharedSlots))
+	shared := newRing(sharedSlots)
 	for id := range s.slots {
-		s.slots[id] = &slot{id: id, config: &s.config, memory: newMemory(&s.config)}
+		sl := &slot{id: id, config: &s.config, pool: s.slots, memory: memory{kind: s.config.Kind, ring: shared}}
+		if !s.config.unified() {
+			sl.pool, sl.memory.ring = []*slot{sl}, newRing(1)
+		}
+		s.slots[id] = sl
 	}
 	s.announce()
 }

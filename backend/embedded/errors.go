@@ -22,7 +22,7 @@ var (
 	errNotFound = &apiError{Code: http.StatusNotFound, Type: "not_found_error", Message: "File Not Found"}
 	errNoFiles  = &apiError{Code: http.StatusNotImplemented, Type: "not_supported_error", Message: "slot actions need --slot-save-path"}
 
-	errPoolFull  = errors.New("Context size has been exceeded.") //nolint:staticcheck,revive // clients match the server's wording
+	errPoolFull  = errors.New("Context size has been exceeded.") //nolint:staticcheck // clients match the server's wording
 	errRestarted = errors.New("the simulated server was restarted")
 	errAborted   = errors.New("this request aborts llama-server b9222")
 )

@@ -52,8 +52,7 @@ func (r *ramCache) fetch(s *slot, prompt []int32) {
 			best, found = l, i
 		}
 	}
-	if found >= 0 {
-		s.load((*r)[found])
+	if found >= 0 && s.load((*r)[found]) {
 		*r = slices.Delete(*r, found, found+1)
 	}
 }

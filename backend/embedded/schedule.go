@@ -92,27 +92,15 @@ func (s *Server) parkIdle() {
 	}
 }
 
-// room returns how many more tokens the slot's pool can take.
-func (s *Server) room(sl *slot) int {
-	if !s.config.unified() {
-		return s.config.Window - len(sl.tokens)
-	}
-	room := s.config.Window
-	for _, other := range s.slots {
-		room -= len(other.tokens)
-	}
-	return room
-}
-
 // decode adds a batch to the slot. A full pool costs first the idle slots their
 // cache, unsaved, and then every running request its answer.
 func (s *Server) decode(sl *slot, batch []int32) error {
-	for _, other := range s.slots {
-		if !other.busy() && s.room(sl) < len(batch) {
+	for _, other := range sl.pool {
+		if !other.busy() && sl.room() < len(batch) {
 			other.clear()
 		}
 	}
-	if s.room(sl) < len(batch) {
+	if sl.room() < len(batch) {
 		s.failRunning(errPoolFull)
 		return errPoolFull
 	}

@@ -11,6 +11,7 @@ import (
 type slot struct {
 	id          int
 	config      *Config
+	pool        []*slot // the slots that share its window, itself included
 	tokens      []int32
 	memory      memory
 	checkpoints []checkpoint // oldest first
@@ -21,7 +22,7 @@ type slot struct {
 // snapshot is a slot's contents, in the RAM cache or in a file.
 type snapshot struct {
 	tokens      []int32
-	memory      memory
+	memory      savedMemory
 	checkpoints []checkpoint
 }
 
@@ -31,9 +32,24 @@ func (s *slot) save() snapshot {
 	return snapshot{slices.Clone(s.tokens), s.memory.save(s.config.Rules), slices.Clone(s.checkpoints)}
 }
 
-func (s *slot) load(saved snapshot) {
+// room returns how many more tokens the slot's pool can take.
+func (s *slot) room() int {
+	room := s.config.Window
+	for _, other := range s.pool {
+		room -= len(other.tokens)
+	}
+	return room
+}
+
+// load replaces the slot's contents. It purges no other slot to make room, so
+// in a crowded pool it fails and leaves the slot empty.
+func (s *slot) load(saved snapshot) bool {
+	s.clear()
+	if len(saved.tokens) > s.room() || !s.memory.load(saved.memory) {
+		return false
+	}
 	s.tokens, s.checkpoints = slices.Clone(saved.tokens), slices.Clone(saved.checkpoints)
-	s.memory.load(saved.memory)
+	return true
 }
 
 // clear empties the slot. b9222 leaves the checkpoints behind.

@@ -42,17 +42,16 @@ func (s *Server) slotAction(c *call) (any, error) {
 	}
 }
 
-// restore empties the slot even when it fails, and purges no other slot to make room.
+// restore empties the slot even when it fails.
 func (s *Server) restore(sl *slot, name string) error {
 	sl.clear()
 	file, ok := s.files[name]
-	if !ok || len(file.tokens) > s.room(sl) {
-		return invalid("Unable to restore slot: no such file, or no room for it")
-	}
 	if s.config.Rules == B9222 {
 		file.checkpoints = sl.checkpoints // its files have none, and the slot's stay, whoever took them
 	}
-	sl.load(file)
+	if !ok || !sl.load(file) {
+		return invalid("Unable to restore slot: no such file, or no room for it")
+	}
 	return nil
 }
 
