@@ -20,7 +20,12 @@ func (d dice) size(median, limit int) int {
 }
 
 // recent prefers the end of the list, but sometimes reaches far back.
-func (d dice) recent[T any](from []T) T { return from[len(from)-d.size(3, len(from))] }
+func (d dice) recent[T any](from []T) T {
+	if d.IntN(10) == 0 {
+		return d.pick(from)
+	}
+	return from[len(from)-d.size(3, len(from))]
+}
 
 // A lexicon gives the words for each blank in a template.
 type lexicon map[string]func() string
