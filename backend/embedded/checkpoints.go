@@ -21,11 +21,12 @@ type checkpoint struct {
 func (c checkpoint) at() int { return c.memory.end }
 
 // rollBack returns the position nearest to shared from which the slot can go
-// on, loading a checkpoint if its memory no longer reaches that far back.
-func (s *slot) rollBack(shared, promptLength int) int {
+// on, loading a checkpoint if its memory no longer reaches that far back. A
+// checkpoint that does not fit beside other slots' cells aborts the server.
+func (s *slot) rollBack(shared, promptLength int) (int, error) {
 	later := s.config.Rules == Later
 	if shared == 0 || !later && shared == len(s.tokens) {
-		return shared
+		return shared, nil
 	}
 	reach := shared // a usable memory starts before this position
 	if later && shared == promptLength {
@@ -38,17 +39,17 @@ func (s *slot) rollBack(shared, promptLength int) int {
 		}
 	}
 	if s.memory.oldest < reach {
-		return shared
+		return shared, nil
 	}
 	for _, c := range slices.Backward(s.checkpoints) {
 		if (c.oldest < reach || c.oldest == 0) && (!later || c.at()-1 <= shared) {
 			if !s.memory.load(c.memory) {
-				break
+				return 0, errAborted
 			}
-			return min(shared, max(c.oldest+1, c.at()-1))
+			return min(shared, max(c.oldest+1, c.at()-1)), nil
 		}
 	}
-	return 0
+	return 0, nil
 }
 
 // nextBatch returns the task's next batch, after taking the checkpoint that is due before it.

@@ -115,6 +115,8 @@ func TestRAMEntryNeedsRoomInTheRing(t *testing.T) {
 		s.prime(text(1, 3000))
 		s.prime(text(2, 2))
 		equal(s, "beside two tokens", s.prime(text(1, 3010)), s.byRules(0, 3000))
+		s.ok("/completion", object{"prompt": ""})
+		equal(s, "after an empty prompt", s.prime(text(1, 3020)), 3010)
 	})
 }
 
@@ -204,6 +206,7 @@ func TestCheckpointsInsideAPrompt(t *testing.T) {
 }
 
 func TestRepeatedPrimeAbortsB9222(t *testing.T) {
+	t.Setenv("GGML_NO_BACKTRACE", "1") // or the dying server waits for a debugger
 	contract(t, embedded.Config{}, only(hybrid), func(s *server) {
 		s.prime(text(1, 200))
 		r := s.do(s.t.Context(), "/completion", priming(text(1, 200)))

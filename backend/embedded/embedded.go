@@ -36,8 +36,9 @@ type Rules string
 
 const (
 	// B9222 takes periodic checkpoints and drops the oldest first. A pinned
-	// request skips the RAM cache, a restored slot keeps its old checkpoints,
-	// and a hybrid's state that ends exactly at the prompt's end aborts the server.
+	// request skips the RAM cache, and a restored slot keeps its old checkpoints.
+	// It aborts when a hybrid's state ends exactly at the prompt's end, and when
+	// a sliding window's checkpoint does not fit beside another slot's cells.
 	B9222 Rules = "b9222"
 	// Later takes checkpoints where user messages start and thins a full list.
 	// A pinned request uses the RAM cache, and slot files carry checkpoints.

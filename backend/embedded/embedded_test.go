@@ -3,7 +3,6 @@ package embedded_test
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -107,6 +106,18 @@ func TestFullPoolFailsEveryRequest(t *testing.T) {
 	}
 }
 
+func TestCheckpointBesideABusySlotAbortsB9222(t *testing.T) {
+	for _, rules := range allRules {
+		synctest.Test(t, func(t *testing.T) {
+			s := simulate(t, slowly(embedded.Config{Kind: swa, Rules: rules, NoRAMCache: true}))
+			s.prime(text(1, 3004))
+			s.prime(text(1, 6000))
+			s.together(priming(text(2, 100)), priming(join(text(1, 3000), text(3, 10))))
+			equal(s, "aborted", s.simulated.Aborted(), rules == embedded.B9222)
+		})
+	}
+}
+
 func TestCancelledPrefillKeepsItsBatches(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simulate(t, slowly(embedded.Config{Slots: 1}))
@@ -169,8 +180,8 @@ func BenchmarkTurn(b *testing.B) {
 			for b.Loop() {
 				w := httptest.NewRecorder()
 				s.ServeHTTP(w, httptest.NewRequest(http.MethodPost, chatPath, strings.NewReader(string(body))))
-				if reply, _ := io.ReadAll(w.Body); w.Code != http.StatusOK {
-					b.Fatalf("%s", reply)
+				if w.Code != http.StatusOK {
+					b.Fatal(w.Body)
 				}
 			}
 		})

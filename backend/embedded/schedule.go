@@ -83,7 +83,7 @@ func (s *Server) parkIdle() {
 		return
 	}
 	for _, sl := range s.slots {
-		if !sl.busy() {
+		if sl.resting() {
 			s.ram.store(sl)
 			if s.config.unified() {
 				sl.clear()
@@ -96,7 +96,7 @@ func (s *Server) parkIdle() {
 // cache, unsaved, and then every running request its answer.
 func (s *Server) decode(sl *slot, batch []int32) error {
 	for _, other := range sl.pool {
-		if !other.busy() && sl.room() < len(batch) {
+		if other.resting() && sl.room() < len(batch) {
 			other.clear()
 		}
 	}

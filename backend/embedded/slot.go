@@ -28,6 +28,9 @@ type snapshot struct {
 
 func (s *slot) busy() bool { return s.fail != nil }
 
+// resting reports whether the slot is idle and holds a prompt.
+func (s *slot) resting() bool { return !s.busy() && len(s.tokens) > 0 }
+
 func (s *slot) save() snapshot {
 	return snapshot{slices.Clone(s.tokens), s.memory.save(s.config.Rules), slices.Clone(s.checkpoints)}
 }
@@ -36,7 +39,7 @@ func (s *slot) save() snapshot {
 func (s *slot) room() int {
 	room := s.config.Window
 	for _, other := range s.pool {
-		room -= len(other.tokens)
+		room -= other.memory.end
 	}
 	return room
 }
@@ -69,7 +72,10 @@ func (s *slot) decode(batch []int32) {
 // resume cuts the slot down to the part of the task's prompt that it can keep.
 func (s *slot) resume(t *task) error {
 	shared := s.match(t)
-	keep := s.rollBack(shared, len(t.prompt))
+	keep, err := s.rollBack(shared, len(t.prompt))
+	if err != nil {
+		return err
+	}
 	s.checkpoints = slices.DeleteFunc(s.checkpoints, func(c checkpoint) bool {
 		return c.at()-1 > keep || s.config.Rules == Later && c.at() > shared
 	})

@@ -42,12 +42,14 @@ func (s *Server) slotAction(c *call) (any, error) {
 	}
 }
 
-// restore empties the slot even when it fails.
+// restore loses the slot's prompt even when it fails.
 func (s *Server) restore(sl *slot, name string) error {
-	sl.clear()
 	file, ok := s.files[name]
 	if s.config.Rules == B9222 {
 		file.checkpoints = sl.checkpoints // its files have none, and the slot's stay, whoever took them
+		sl.tokens = nil                   // if the file is missing, their cells stay taken until the slot's next use
+	} else {
+		sl.clear()
 	}
 	if !ok || !sl.load(file) {
 		return invalid("Unable to restore slot: no such file, or no room for it")
