@@ -43,10 +43,13 @@ type Episode struct {
 	Tool       string // for a tool result, the tool and the call that it answers
 	CallID     string
 	Parts      []Part
+	Output     bool      // a tool's output that the client sent as a user message
 	Aborted    bool      // a reply that was cut short
 	At         time.Time // now, if unset
 	Session    string    // set by the store: the first session that recorded it
 }
+
+func (e Episode) isOutput() bool { return e.Output || e.Role == "tool" }
 
 // Record stores consecutive messages that follow parent, which is 0 at the start of a chat, and returns
 // their ids. Messages that are already stored keep theirs. The last one becomes the end of the chat's live
@@ -110,15 +113,14 @@ func (c conn) putEpisode(scope Scope, parent EpisodeID, e Episode) (id EpisodeID
 	if found || err != nil {
 		return id, err
 	}
-	size := 0
-	for _, part := range e.Parts {
-		if part.searchable() {
-			size += len(part.Name) + len(part.Text)
-		}
+	passages, size := e.passages(), 0
+	for _, passage := range passages {
+		size += len(passage)
 	}
-	row, err := c.insert(`INSERT INTO episodes (parent, node, version, root, depth, project, session, role, label, aborted, at, size)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		parent, e.Node, e.Version, e.Root, e.Depth, scope.Project, scope.Session, e.Role, label(e.Tool, e.CallID), e.Aborted, orNow(e.At), size)
+	row, err := c.insert(`INSERT INTO episodes (parent, node, version, root, depth, project, session, role, label, output, aborted, at, size, passages)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		parent, e.Node, e.Version, e.Root, e.Depth, scope.Project, scope.Session, e.Role, label(e.Tool, e.CallID),
+		e.Output, e.Aborted, orNow(e.At), size, len(passages))
 	if err != nil {
 		return 0, err
 	}
@@ -134,8 +136,6 @@ func (c conn) putEpisode(scope Scope, parent EpisodeID, e Episode) (id EpisodeID
 	}
 	return EpisodeID(row), nil
 }
-
-func (p Part) searchable() bool { return p.Kind <= PartCall }
 
 // branch returns the ids from the start of a chat to leaf.
 func (c conn) branch(leaf EpisodeID) ([]EpisodeID, error) {
@@ -161,7 +161,7 @@ func (c conn) episodes(ids []EpisodeID, whole bool, fn func(e Episode, project s
 			fn(e, project)
 		}
 	}
-	err := c.query(`SELECT e.id, parent, node, version, root, depth, project, session, role, e.label, aborted, at,
+	err := c.query(`SELECT e.id, parent, node, version, root, depth, project, session, role, e.label, output, aborted, at,
 			coalesce(kind, -1), coalesce(p.label, e.label), coalesce(body, e.label)
 		FROM episodes e
 		LEFT JOIN parts p ON p.episode = e.id AND (? OR kind <= ?)
@@ -180,7 +180,7 @@ func (c conn) episodes(ids []EpisodeID, whole bool, fn func(e Episode, project s
 			}
 			return nil
 		}, &row.ID, &row.Parent, &row.Node, &row.Version, &row.Root, &row.Depth, &rowProject, &row.Session, &row.Role,
-			&tool, &row.Aborted, &row.At, &kind, &name, &body)
+			&tool, &row.Output, &row.Aborted, &row.At, &kind, &name, &body)
 	if err == nil {
 		flush()
 	}

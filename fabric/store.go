@@ -45,6 +45,9 @@ type Store struct {
 	embedder Embedder
 	vec      bool // sqlite-vec is loaded
 	log      *slog.Logger
+
+	unindexed, unembedded chan struct{} // wake the background work
+	stopIndexer           func()
 }
 
 // Open opens the store at path, or a new one in memory for ":memory:". It migrates an older store, and
@@ -56,6 +59,9 @@ func Open(ctx context.Context, path string, o Options) (*Store, error) {
 		embedder: o.Embedder,
 		vec:      o.VecPath != "",
 		log:      cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+
+		unindexed:  make(chan struct{}, 1),
+		unembedded: make(chan struct{}, 1),
 	}
 	if path == inMemory {
 		// Each connection to ":memory:" is a database of its own, so all share one.
@@ -72,12 +78,24 @@ func Open(ctx context.Context, path string, o Options) (*Store, error) {
 	if err := s.migrate(ctx, o.Create); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.writer.Close(), s.readers.Close())
 	}
+	s.stopIndexer = s.startIndexer()
 	return s, nil
 }
 
 // Close finishes background indexing and closes the store.
 func (s *Store) Close() error {
+	s.stopIndexer()
 	return errors.Join(s.readers.Close(), s.writer.Close())
+}
+
+// recorded tells the background work that there are new episodes.
+func (s *Store) recorded() {
+	for _, wake := range []chan struct{}{s.unindexed, s.unembedded} {
+		select {
+		case wake <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // locate returns the absolute path of the store. It creates the file itself, because SQLite would make it

@@ -4,7 +4,11 @@
 package recall
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strconv"
+	"strings"
 
 	"sakur4/fabric"
 )
@@ -44,9 +48,80 @@ type Result struct {
 }
 
 // Wanted reports whether the newest messages could call for recall. It does no I/O.
-func Wanted(newest []Message) bool { return false }
+func Wanted(newest []Message) bool { return len(cues(newest)) > 0 }
 
 // Select returns the relevant passages that the prompt lacks, within the budget.
 func Select(ctx context.Context, store *fabric.Store, r Request) (Result, error) {
-	return Result{}, nil
+	var result Result
+	reach := &fabric.Reach{
+		Tenant:  r.Scope.Tenant,
+		Root:    r.Root,
+		Path:    r.Path[:max(0, len(r.Path)-len(r.Newest))], // or the best match of a question would be itself
+		Session: r.Trusted && r.Named,
+		Project: r.Trusted && r.Project,
+	}
+	if r.Budget <= 0 {
+		return result, nil
+	}
+	for _, c := range cues(r.Newest) {
+		found, err := store.Search(ctx, fabric.Query{
+			Text: c.text, Project: r.Scope.Project, Session: r.Scope.Session, Reach: reach,
+			Limit: c.kind.hits, Neighbours: true, WordsOnly: c.kind != question,
+		})
+		if err != nil {
+			return Result{}, err
+		}
+		result.Degraded = cmp.Or(result.Degraded, found.Degraded)
+		chosen := c.kind.choose(r, c, found.Hits)
+		if c.kind == knownError && len(chosen) > 0 {
+			if chosen, err = r.withResponse(ctx, store, chosen[0]); err != nil {
+				return Result{}, err
+			}
+		}
+		if chosen = r.fill(chosen, min(r.Budget, c.kind.tokens)); len(chosen) > 0 {
+			result.Text = render(chosen, r.Root)
+			for _, hit := range chosen {
+				result.Refs = append(result.Refs, ref(hit))
+			}
+			break
+		}
+	}
+	return result, nil
+}
+
+// ref names a passage.
+func ref(hit fabric.Hit) string { return hit.Episode.String() + "." + strconv.Itoa(hit.Passage) }
+
+// present reports whether the model can already see a passage.
+func (r Request) present(hit fabric.Hit) bool {
+	return hit.Index >= 0 && r.InPrompt != nil && r.InPrompt(hit.Index) ||
+		r.Injected[ref(hit)] || r.Shown != nil && r.Shown(strings.TrimSpace(hit.Text))
+}
+
+// usualTokensPerByte is on the high side for prose and code, for a caller that has no measure.
+const usualTokensPerByte = 0.35
+
+// fill takes each of candidates in turn that still fits, and returns them in reading order.
+func (r Request) fill(candidates []fabric.Hit, tokens int) (chosen []fabric.Hit) {
+	room := int(float64(tokens) / cmp.Or(max(r.TokensPerByte, 0), usualTokensPerByte))
+	used := 0
+	for _, hit := range candidates {
+		if used+len(strings.TrimSpace(hit.Text)) > room {
+			continue
+		}
+		i, _ := slices.BinarySearchFunc(chosen, hit, readingOrder)
+		with := slices.Insert(slices.Clone(chosen), i, hit)
+		if size := len(render(with, r.Root)); size <= room {
+			chosen, used = with, size
+		}
+	}
+	return chosen
+}
+
+// readingOrder is the order within a chat, and the order of time between chats.
+func readingOrder(a, b fabric.Hit) int {
+	if a.Root == b.Root {
+		return cmp.Compare(a.Position, b.Position)
+	}
+	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Episode, b.Episode))
 }

@@ -10,19 +10,21 @@ CREATE TABLE texts (
 ) STRICT;
 
 CREATE TABLE episodes (
-    id      INTEGER PRIMARY KEY AUTOINCREMENT,
-    parent  INTEGER NOT NULL, -- 0 for a chat's first message
-    node    BLOB NOT NULL,    -- hidden
-    version BLOB NOT NULL,    -- hidden
-    root    BLOB NOT NULL,    -- hidden
-    depth   INTEGER NOT NULL,
-    project TEXT NOT NULL,
-    session TEXT NOT NULL,    -- the first one that recorded it
-    role    TEXT NOT NULL,
-    label   BLOB NOT NULL,    -- sealed: tool name and call id
-    aborted INTEGER NOT NULL,
-    at      INTEGER NOT NULL,
-    size    INTEGER NOT NULL, -- searchable bytes
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    parent   INTEGER NOT NULL, -- 0 for a chat's first message
+    node     BLOB NOT NULL,    -- hidden
+    version  BLOB NOT NULL,    -- hidden
+    root     BLOB NOT NULL,    -- hidden
+    depth    INTEGER NOT NULL,
+    project  TEXT NOT NULL,
+    session  TEXT NOT NULL,    -- the first one that recorded it
+    role     TEXT NOT NULL,
+    label    BLOB NOT NULL,    -- sealed: tool name and call id
+    output   INTEGER NOT NULL,
+    aborted  INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    size     INTEGER NOT NULL, -- searchable bytes
+    passages INTEGER NOT NULL,
     UNIQUE (node, version)
 ) STRICT;
 CREATE INDEX episodes_by_parent ON episodes (parent);
@@ -103,7 +105,7 @@ CREATE TABLE segments (
     id    INTEGER PRIMARY KEY AUTOINCREMENT,
     after INTEGER NOT NULL UNIQUE,
     upto  INTEGER NOT NULL,
-    level INTEGER NOT NULL,
+    size  INTEGER NOT NULL,
     bits  INTEGER NOT NULL
 ) STRICT;
 
@@ -113,8 +115,9 @@ CREATE TABLE buckets (
 ) STRICT;
 
 CREATE TABLE models (
-    id   INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT NOT NULL UNIQUE
+    id    INTEGER PRIMARY KEY AUTOINCREMENT,
+    name  TEXT NOT NULL,
+    probe BLOB NOT NULL -- sealed: its vector for a fixed text
 ) STRICT;
 
 CREATE TABLE vectors (
