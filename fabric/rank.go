@@ -6,59 +6,36 @@ import (
 	"time"
 )
 
-// A score is a sum of features, with weights fitted as log odds; bench/recall measures the result.
-// These come from the index, so every passage in reach has them. The first five are scaled to at most 1.
-const (
-	weightOwn     = 1.5 // BM25 of the passage
-	weightResumed = 1.0 // BM25 of the passage before last, which the same speaker now continues
-	weightAnswer  = 1.8 // BM25 of the passage before, if that asks something
-	weightNear    = 2.6 // BM25 of the passage, with its neighbours supplying the terms that it lacks
-	weightTopic   = 3.0 // the same over a long stretch
-	weightHeading = 2.3 // the query names its heading
-	weightDate    = 1.6 // for each degree of period.fit
-
-	// These multiply standard scores of the cosine, which mean the same whatever the model.
-	weightMeaning       = 0.7
-	weightMeaningBefore = 0.2
-	weightMeaningAround = 0.5
-
-	// A model's vectors see past the wording, so the passage's own words then count for less.
-	ownWithVectors = 0.5
-)
-
 // nearCredit is what a term is worth to the passages from two before it to two after it.
 var nearCredit = [...]float32{0.4, 0.5, 1, 0.8, 0.6}
 
 const (
 	nearReach  = len(nearCredit) / 2
-	topicDecay = 0.92 // for each passage of distance
+	topicDecay = 0.945 // for each passage of distance
 )
 
 // A ranking holds one value for each slot of a layout.
 type ranking struct {
-	search
-	layout
+	*search
+	w                          weights
 	score, own, near, coverage []float32
 	meaningScore               []float32 // nil without vectors
 }
 
-func idf(found, total int) float32 {
+func (x *search) idf(term string) float32 {
+	found, total := x.found[term], x.total
 	return float32(math.Log(1 + (float64(max(total-found, 0))+0.5)/(float64(found)+0.5)))
 }
 
 func (r *ranking) zeros() []float32 { return make([]float32, len(r.slots)) }
 
 func (r *ranking) matchWords() {
-	r.score, r.own, r.near, r.coverage = r.zeros(), r.zeros(), r.zeros(), r.zeros()
+	r.own, r.near, r.coverage = r.zeros(), r.zeros(), r.zeros()
 	topic, headed, fading := r.zeros(), r.zeros(), r.zeros()
 	var allWeights float32
 	for _, term := range r.terms {
 		impacts, found := r.spread(r.postings[term])
-		// Rarity is judged within reach, so that what a request may not see cannot sway its ranking.
-		weight := idf(found, r.passages)
-		if r.wholeProject() {
-			weight = idf(len(r.postings[term]), passageCount(r.postings))
-		}
+		weight := r.idf(term)
 		if allWeights += weight; found == 0 {
 			continue
 		}
@@ -84,7 +61,7 @@ func (r *ranking) matchWords() {
 		divide(feature, slices.Max(feature))
 	}
 	for i := nearReach; i < len(r.slots); i++ {
-		r.score[i] = weightOwn*r.own[i] + weightResumed*r.own[i-2] + weightNear*r.near[i] + weightTopic*topic[i] + weightHeading*headed[i]
+		r.score[i] += r.w.own*r.own[i] + r.w.resumed*r.own[i-2] + r.w.near*r.near[i] + r.w.topic*topic[i] + r.w.heading*headed[i]
 	}
 }
 
@@ -124,7 +101,7 @@ func (r *ranking) matchDates() {
 			written = day(dates[i])
 		}
 		if s.link != nil {
-			r.score[i] += weightDate * max(r.when.fit(written), r.when.fit(dayOf(s.at.In(time.Local).Date())))
+			r.score[i] += r.w.date * max(r.when.fit(written), r.when.fit(dayOf(s.at.In(time.Local).Date())))
 		}
 	}
 }
@@ -147,15 +124,26 @@ func (r *ranking) matchMeaning(c conn) error {
 	for _, s := range all {
 		z[r.slotOf(s.passage)] = float32((float64(s.score) - mean) / deviation)
 	}
-	const stretch = 4
-	for i := nearReach; i < len(z); i++ {
-		var around float32
-		for _, other := range z[max(0, i-stretch):min(len(z), i+stretch+1)] {
-			around += other / (2*stretch + 1)
+	const before, after, decay = 5, 3, 0.9
+	for i, s := range r.slots {
+		if s.link == nil {
+			continue
 		}
-		r.score[i] += weightMeaning*z[i] + weightMeaningBefore*z[i-1] + weightMeaningAround*around - (1-ownWithVectors)*weightOwn*r.own[i]
+		nearby := float32(math.Inf(-1))
+		for _, side := range [...]struct{ step, reach int }{{-1, before}, {1, after}} {
+			credit := float32(1)
+			for j := i + side.step; j != i+side.step*(side.reach+1); j += side.step {
+				credit *= decay
+				if nearby = max(nearby, credit*z[j]); r.slots[j].link == nil {
+					break
+				}
+			}
+		}
+		r.score[i] += withVectors.meaning*z[i] + withVectors.meaningNearby*nearby
 	}
-	r.meaningScore = z
+	if r.meaningScore = z; 2*len(all) > r.passages {
+		r.w = withVectors
+	}
 	return err
 }
 

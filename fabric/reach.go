@@ -97,7 +97,7 @@ func (c conn) recentChats(q Query) ([]EpisodeID, error) {
 // chatsOf returns the heads of the visible chats that hold the first of episodes.
 func (c conn) chatsOf(q Query, episodes []EpisodeID) ([]EpisodeID, error) {
 	return column[EpisodeID](c.query(`SELECT head
-		FROM (SELECT root, min(j.key) AS rank FROM json_each(?7) j CROSS JOIN episodes e ON e.id = j.value GROUP BY root) r
+		FROM (SELECT e.root, min(j.key) AS rank FROM json_each(?7) j CROSS JOIN episodes e ON e.id = j.value GROUP BY e.root) r
 		CROSS JOIN chats c INDEXED BY chats_by_root ON c.root = r.root WHERE `+visible+` ORDER BY rank LIMIT ?8`,
 		q.visibility(jsonInts(episodes), mostChats)...))
 }

@@ -8,18 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// These features need the text, so only the best candidates get them. They favour a passage that states
-// something particular over one that asks or merely agrees.
-const (
-	weightLength   = 0.3  // for the log of its length
-	weightAsks     = -0.7 // it ends in a question
-	weightSpecific = 0.5  // for the log of its count of names and numbers
-	weightTime     = 0.4  // it says when something happened
-	weightWhen     = 1.5  // and the query asks when
-	weightHashing  = 1.0  // the built-in embedder's cosine, scaled to at most 1
-
-	extraCandidates = 32
-)
+// extraCandidates is how many passages beyond the limit are read, since reading reorders them.
+const extraCandidates = 24
 
 // read loads the best candidates and returns them with their final scores, in no order.
 func (r *ranking) read(c conn) ([]Hit, error) {
@@ -32,6 +22,9 @@ func (r *ranking) read(c conn) ([]Hit, error) {
 	var ids []EpisodeID
 	for _, s := range best.sorted() {
 		ids = append(ids, s.passage.episode())
+		if before := r.slots[r.slotOf(s.passage)-1]; before.link != nil {
+			ids = append(ids, before.id)
+		}
 	}
 	episodes, texts := map[EpisodeID]Episode{}, map[int]string{}
 	err := c.episodes(ids, false, func(e Episode, _ string) {
@@ -51,21 +44,19 @@ func (r *ranking) read(c conn) ([]Hit, error) {
 	for n, s := range best.best {
 		i, e := r.slotOf(s.passage), episodes[s.passage.episode()]
 		list := slices.Collect(words(texts[i]))
-		score := float64(s.score) + substance(texts[i], list, asksWhen)
+		score := s.score + r.w.substance(texts[i], list, asksWhen)
 		if strings.ContainsAny(texts[i-1], "?？") {
-			score += weightAnswer * float64(r.own[i-1])
+			score += r.w.asked + r.w.answer*r.own[i-1]
 		}
-		if r.meaningScore == nil {
-			likeness[n] = query.cosine(hashVector(list))
-		}
+		likeness[n] = query.cosine(hashVector(list))
 		hit := e.hit(s.passage.number(), texts[i])
 		hit.Next, hit.Index, hit.Position = r.next(i), r.slots[i].index, i
-		hit.Score, hit.Coverage, hit.Standout, hit.Retrievers = score, float64(r.coverage[i]), r.standout(i), r.retrievers(i)
+		hit.Score, hit.Coverage, hit.Standout, hit.Retrievers = float64(score), float64(r.coverage[i]), r.standout(i), r.retrievers(i)
 		hits[n] = hit
 	}
 	divide(likeness, slices.Max(append(likeness, 0)))
 	for n := range hits {
-		hits[n].Score += weightHashing * float64(likeness[n])
+		hits[n].Score += float64(r.w.hashing * likeness[n])
 	}
 	return hits, nil
 }
@@ -74,17 +65,28 @@ var timeWords = setOf(`yesterday today tomorrow ago last next recently since wee
 	monday tuesday wednesday thursday friday saturday sunday`)
 
 // substance scores a passage by its form alone.
-func substance(text string, words []string, asksWhen bool) float64 {
-	score := weightLength * math.Log(float64(len(text)+1)/usualLength)
-	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text)); last == '?' || last == '？' {
-		score += weightAsks
-	}
-	if slices.ContainsFunc(words, func(word string) bool { return timeWords[strings.ToLower(word)] }) {
-		if score += weightTime; asksWhen {
-			score += weightWhen
+func (w weights) substance(text string, words []string, asksWhen bool) float32 {
+	past, timed := 0, false
+	for _, word := range words {
+		word = strings.ToLower(word)
+		timed = timed || timeWords[word]
+		if len(word) > 4 && strings.HasSuffix(word, "ed") || irregular[word] != "" || word == "was" || word == "were" || word == "had" {
+			past++
 		}
 	}
-	return score + weightSpecific*math.Log1p(float64(min(specifics(text), 6)))
+	// The cap keeps code and tables, which are all names and numbers, from winning by form.
+	log := func(count int) float32 { return float32(math.Log1p(float64(min(count, 6)))) }
+	score := w.length*float32(math.Log(float64(len(text)+1)/usualLength)) + w.specifics*log(specifics(text)) + w.past*log(past)
+	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text)); last == '?' || last == '？' {
+		score += w.asks
+	}
+	if timed {
+		score += w.time
+	}
+	if timed && asksWhen {
+		score += w.when
+	}
+	return score
 }
 
 // specifics counts the quotations, numbers and capitalised words inside sentences.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -66,13 +67,16 @@ func (s *Store) Search(ctx context.Context, q Query) (Results, error) {
 		return results, nil
 	}
 	x := search{Query: q, terms: terms[:min(len(terms), mostTerms)], when: askedPeriod(q.Text, time.Now())}
-
+	if err := s.snapshot(ctx, x.gather); err != nil || x.total == 0 {
+		return results, failed("search", err)
+	}
+	// No connection is held while the embedder works. Episodes never change, so what was gathered stays true.
 	var fingerprint vector
 	if s.embedder != nil && !q.WordsOnly {
 		ctx, cancel := context.WithTimeout(ctx, queryDeadline)
 		defer cancel()
 		var vectors []vector
-		if vectors, fingerprint, results.Degraded = s.embed(ctx, q.Text[:min(len(q.Text), longestQuery)]); results.Degraded == nil {
+		if vectors, fingerprint, results.Degraded = s.embed(ctx, x.gist()); results.Degraded == nil {
 			x.meaning = meaning{vector: vectors[0], inSQL: s.vec}
 		}
 	}
@@ -82,7 +86,10 @@ func (s *Store) Search(ctx context.Context, q Query) (Results, error) {
 				return err
 			}
 		}
-		results.Hits, err = x.run(c)
+		if err := x.widen(c); err != nil {
+			return err
+		}
+		results.Hits, err = x.rank(c)
 		return err
 	})
 	return results, failed("search", err)
@@ -107,91 +114,128 @@ func (e Episode) hit(number int, text string) Hit {
 	}
 }
 
-// A search is a query in progress.
+// A search is a query in progress. Nothing outside its layout can be a hit, so making that enforces scope.
 type search struct {
 	Query
-	terms    []string
-	when     period
-	meaning  meaning
+	terms   []string
+	when    period
+	meaning meaning
+
+	heads   []EpisodeID // of the other chats to read
+	history strand
+	wide    bool // there is too much in reach to lay out, so the best matches choose what is
+	layout
+
 	postings map[string][]posting
+	found    map[string]int // how many of total passages have each term
+	total    int
 }
 
-func (x search) wholeProject() bool { return x.Reach == nil && x.Session == "" }
+func (x *search) wholeProject() bool { return x.Reach == nil && x.Session == "" }
 
-func (x search) run(c conn) ([]Hit, error) {
-	strands, err := x.strands(c)
-	if err != nil {
-		return nil, err
+// gather finds what is in reach, and the postings of the query's terms.
+func (x *search) gather(c conn) (err error) {
+	reach := cmp.Or(x.Reach, &Reach{Session: x.Session != ""})
+	if x.history, err = c.history(reach.Path); err != nil {
+		return err
 	}
-	l := newLayout(strands)
-	if l.passages == 0 {
-		return nil, nil
-	}
-	if x.postings == nil {
-		if err := x.lookup(c, l.ids); err != nil {
-			return nil, err
+	if reach.Session || reach.Project {
+		if x.heads, err = c.recentChats(x.Query); err != nil {
+			return err
 		}
 	}
-	r := ranking{search: x, layout: l}
-	r.matchWords()
-	r.matchDates()
-	if err := r.matchMeaning(c); err != nil {
-		return nil, err
+	if x.wide = x.wholeProject() || reach.Project || len(x.heads) == mostChats; !x.wide {
+		if err := x.layOut(c); err != nil || x.passages == 0 {
+			return err
+		}
 	}
-	hits, err := r.read(c)
-	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Position, a.Position)) })
-	return hits[:min(len(hits), x.Limit)], err
-}
-
-func (x *search) lookup(c conn, within []EpisodeID) (err error) {
-	terms := append([]string{countTerm}, x.terms...)
+	wanted := append([]string{countTerm}, x.terms...)
 	for _, term := range x.terms {
-		terms = append(terms, headingPrefix+term)
+		wanted = append(wanted, headingPrefix+term)
 	}
 	if x.when != (period{}) {
-		terms = append(terms, dateTerm)
+		wanted = append(wanted, dateTerm)
 	}
-	x.postings, err = c.lookup(x.Project, terms, within)
+	if x.postings, err = c.lookup(x.Project, wanted, x.ids); err == nil {
+		x.count()
+	}
 	return err
 }
 
-// strands returns the episodes to rank. Nothing outside them can be a hit, so this is where scope is enforced.
-func (x *search) strands(c conn) (strands []strand, err error) {
-	seeds := func(n int) ([]EpisodeID, error) {
-		if err := x.lookup(c, nil); err != nil {
-			return nil, err
-		}
-		return c.seeds(x.Project, x.terms, x.postings, x.meaning, n)
-	}
-	if x.wholeProject() {
-		best, err := seeds(x.Limit + extraSeeds)
-		if err != nil {
-			return nil, err
-		}
-		return c.surroundings(best)
-	}
+func (x *search) layOut(c conn) error {
+	strands, err := c.branches(x.heads)
+	x.layout = newLayout(append(strands, x.history))
+	return err
+}
 
-	reach := cmp.Or(x.Reach, &Reach{Session: true})
-	if reach.Session || reach.Project {
-		heads, err := c.recentChats(x.Query)
-		if err != nil {
-			return nil, err
-		}
-		if reach.Project || len(heads) == mostChats {
-			best, err := seeds(chatSeeds)
-			if err != nil {
-				return nil, err
-			}
-			matching, err := c.chatsOf(x.Query, best)
-			if err != nil {
-				return nil, err
-			}
-			heads = append(heads, matching...)
-		}
-		if strands, err = c.branches(heads); err != nil {
-			return nil, err
+// count judges the terms' rarity within the layout, so that what a request may not see cannot sway its
+// ranking. Until there is a layout, it judges within the project.
+func (x *search) count() {
+	x.found, x.total = map[string]int{}, x.passages
+	for _, term := range x.terms {
+		if x.found[term] = len(x.postings[term]); x.slots != nil {
+			_, x.found[term] = x.spread(x.postings[term])
 		}
 	}
-	history, err := c.history(reach.Path)
-	return append(strands, history), err
+	if x.slots == nil {
+		for _, batch := range x.postings[countTerm] {
+			x.total += int(batch.value)
+		}
+	}
+}
+
+// widen lays out a wide search around its best matches.
+func (x *search) widen(c conn) error {
+	switch {
+	case !x.wide:
+		return nil
+	case x.wholeProject():
+		seeds, err := x.seeds(c, x.Limit+extraSeeds)
+		if err != nil {
+			return err
+		}
+		strands, err := c.surroundings(seeds)
+		x.layout = newLayout(strands)
+		return err
+	}
+	seeds, err := x.seeds(c, chatSeeds)
+	if err != nil {
+		return err
+	}
+	matching, err := c.chatsOf(x.Query, seeds)
+	if err != nil {
+		return err
+	}
+	x.heads = append(x.heads, matching...)
+	if err = x.layOut(c); err == nil {
+		x.count()
+	}
+	return err
+}
+
+// gist returns the query without the words that are everywhere in reach, such as the name of the project or
+// of a speaker. A model cannot know that they tell nothing here, and would match on them most of all.
+func (x *search) gist() string {
+	const everywhere, enoughToTell = 0.2, 50
+	text := x.Text[:min(len(x.Text), longestQuery)]
+	kept := slices.DeleteFunc(strings.Fields(text), func(field string) bool {
+		terms := Terms(field)
+		return len(terms) == 1 && x.total >= enoughToTell && float64(x.found[terms[0]]) > everywhere*float64(x.total)
+	})
+	if gist := strings.Join(kept, " "); len(Terms(gist)) > 0 {
+		return gist
+	}
+	return text
+}
+
+func (x *search) rank(c conn) ([]Hit, error) {
+	r := ranking{search: x, w: withoutVectors, score: make([]float32, len(x.slots))}
+	if err := r.matchMeaning(c); err != nil { // first, because it chooses the weights
+		return nil, err
+	}
+	r.matchWords()
+	r.matchDates()
+	hits, err := r.read(c)
+	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Position, a.Position)) })
+	return hits[:min(len(hits), x.Limit)], err
 }

@@ -7,17 +7,16 @@ import (
 
 // seeds returns the episodes of a project's best passages by plain BM25 and by vector, up to n of each.
 // They say where in a large store the full ranking should look.
-func (c conn) seeds(project string, terms []string, postings map[string][]posting, m meaning, n int) ([]EpisodeID, error) {
+func (x *search) seeds(c conn, n int) ([]EpisodeID, error) {
 	var sums, spare []scored
-	total := passageCount(postings)
-	for _, term := range terms {
-		sums, spare = addPostings(spare[:0], sums, postings[term], idf(len(postings[term]), total)), sums
+	for _, term := range x.terms {
+		sums, spare = addPostings(spare[:0], sums, x.postings[term], x.idf(term)), sums
 	}
 	byWords, byMeaning := leaders{n: n}, leaders{n: n}
 	for _, s := range slices.Backward(sums) {
 		byWords.offer(s)
 	}
-	err := c.similarities(m, byMeaning.offer, `SELECT id FROM episodes WHERE project = ?1`, project)
+	err := c.similarities(x.meaning, byMeaning.offer, `SELECT id FROM episodes WHERE project = ?1`, x.Project)
 	var episodes []EpisodeID
 	words, meanings := byWords.sorted(), byMeaning.sorted()
 	for i := range n {
@@ -28,13 +27,6 @@ func (c conn) seeds(project string, terms []string, postings map[string][]postin
 		}
 	}
 	return episodes, err
-}
-
-func passageCount(postings map[string][]posting) (total int) {
-	for _, batch := range postings[countTerm] {
-		total += int(batch.value)
-	}
-	return total
 }
 
 // addPostings appends to out the union of sums and the weighted postings, both ordered by passage.
