@@ -113,7 +113,7 @@ func TestWindow(t *testing.T) {
 func TestBadRequests(t *testing.T) {
 	contract(t, embedded.Config{}, only(dense), func(s *server) {
 		for body, status := range map[string]int{
-			`{`:                                      500,
+			`{`:                                      s.byRules(500, 400),
 			`{}`:                                     400,
 			`{"messages": [{"role": "user"}]}`:       400,
 			`{"messages": [{"role": "assistant"}]}`:  400,

@@ -38,7 +38,7 @@ func overflow(tokens, window int) error {
 	}
 }
 
-// asAPIError makes a 500 of any other error, as the server does, malformed JSON included.
+// asAPIError makes a 500 of any other error, as the server does.
 func asAPIError(err error) *apiError {
 	if e, ok := errors.AsType[*apiError](err); ok {
 		return e

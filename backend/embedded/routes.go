@@ -18,7 +18,7 @@ const buildInfo = "simulated"
 
 type object = map[string]any
 
-// call is one request, with its body read.
+// call is one request and the stream that may answer it.
 type call struct {
 	*http.Request
 	body   gjson.Result
@@ -53,11 +53,7 @@ func (s *Server) newRoutes() http.Handler {
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := &call{Request: r, events: eventStream{w: w}}
-	var reply any
-	err := c.readBody()
-	if err == nil {
-		reply, err = h(c)
-	}
+	reply, err := h(c)
 	status := http.StatusOK
 	if err != nil {
 		failure := asAPIError(err)
@@ -74,7 +70,7 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (c *call) readBody() error {
+func (c *call) readBody(rules Rules) error {
 	if c.Body == nil {
 		return nil
 	}
@@ -83,7 +79,11 @@ func (c *call) readBody() error {
 		return err
 	}
 	if raw.Len() > 0 && !gjson.ValidBytes(raw.Bytes()) {
-		return errors.New("parse error: the body is not JSON")
+		const message = "parse error: the body is not JSON"
+		if rules == B9222 {
+			return errors.New(message)
+		}
+		return invalid(message)
 	}
 	c.body = gjson.ParseBytes(raw.Bytes())
 	return nil
@@ -115,11 +115,17 @@ func (e *eventStream) write(text string) {
 	_ = http.NewResponseController(e.w).Flush()
 }
 
+// guard reads the body and checks the key. The body comes first because a client
+// on a pipe cannot read a refusal until it has finished writing.
 func (s *Server) guard(next handler) handler {
 	return func(c *call) (any, error) {
+		err := c.readBody(s.config.Rules)
 		key := strings.TrimPrefix(cmp.Or(c.Header.Get("Authorization"), c.Header.Get("X-Api-Key")), "Bearer ")
 		if s.config.APIKey != "" && key != s.config.APIKey {
 			return nil, errKey
+		}
+		if err != nil {
+			return nil, err
 		}
 		return next(c)
 	}
