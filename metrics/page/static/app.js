@@ -41,7 +41,7 @@ function draw() {
   showPrompts(compare.open ? current?.id : undefined);
   if (!current) return;
   drawChart(receipts, current, choose);
-  drawTurns(receipts, current, chosen === 0, choose);
+  drawTurns(receipts, current, current.id !== chosen, choose);
   drawReceipt(current);
 }
 

@@ -107,10 +107,11 @@ export function drawChart(receipts, current, choose) {
 
     const made = all.some((r) => r.cut);
     if (made || all.some((r) => r.shadow?.would_cut)) {
+      const half = Math.min(5, slot * 0.75);
       column.append(
-        svg("line", { class: "stem", x1: middle, x2: middle, y1: 12, y2: y(below) }),
-        svg("path", { class: made ? "cut" : "cut estimated", d: `M${middle} 12l-5 -8h10z` }),
+        svg("path", { class: made ? "cut" : "cut estimated", d: `M${middle} 12l${-half} -8h${2 * half}z` }),
       );
+      if (all.length === 1) column.append(svg("line", { class: "stem", x1: middle, x2: middle, y1: 12, y2: y(below) }));
     }
     if (i % labelEvery === 0 && middle < box.width - 20) {
       nodes.push(svg("text", { x: middle, y: floor + 16, "text-anchor": "middle" }, String(bar.id)));

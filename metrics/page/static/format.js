@@ -24,14 +24,14 @@ export function duration(ms) {
 }
 
 /**
- * Gives the time for today, and the date for any other day.
+ * Gives the time, with the date for any day but today.
  * @param {string} timestamp
  */
 export function moment(timestamp) {
   const at = new Date(timestamp);
   return at.toDateString() === new Date().toDateString()
     ? at.toLocaleTimeString("en", { hourCycle: "h23" })
-    : at.toLocaleDateString("en", { dateStyle: "medium" });
+    : at.toLocaleString("en", { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 }
 
 /**
