@@ -112,6 +112,7 @@ func BenchmarkLargeStore(b *testing.B) {
 		}
 		reach.Path = reach.Path[1:]
 	}
+	s.stopIndexer()
 	check(b, s.index(ctx))
 	ingest := time.Since(start) // includes making the text
 	b.Run("ingest", func(b *testing.B) {

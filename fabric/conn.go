@@ -40,6 +40,7 @@ func (s *Store) snapshot(ctx context.Context, fn func(conn) error) error {
 
 // write runs fn in a transaction that holds the write lock.
 func (s *Store) write(ctx context.Context, fn func(conn) error) error {
+	s.writes.Add(1)
 	return s.borrow(ctx, s.writer, func(c conn) error { return c.transact("BEGIN IMMEDIATE", fn) })
 }
 

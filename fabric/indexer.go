@@ -10,15 +10,15 @@ import (
 const (
 	// A search inverts the unindexed tail itself, so the tail stays small. An episode weighs its bytes and
 	// a fixed amount for its row.
-	smallestBatch = 32 << 10
-	largestBatch  = 2 << 20
+	smallestBatch = 16 << 10
+	largestBatch  = 1 << 20
 	rowWeight     = 256
 
 	mergeRatio     = 4        // a segment is merged with the later ones once together they are this much larger
 	largestSegment = 16 << 20 // bounds the memory and the time that a merge takes
 
-	indexPause = 50 * time.Millisecond // lets a burst of writes become one batch
-	closeGrace = time.Second           // how long Close lets indexing go on; the next writer does the rest
+	indexPause = 250 * time.Millisecond // lets a burst of writes become one batch
+	closeGrace = time.Second            // how long Close lets indexing go on; the next writer does the rest
 )
 
 // startIndexer indexes in the background after each write. The function that it returns stops it.
@@ -43,6 +43,7 @@ func (s *Store) startIndexer() (stop func()) {
 			if err := s.index(ctx); err != nil && ctx.Err() == nil {
 				s.log.Warn("indexing failed; search is slower until it succeeds", "err", err)
 			}
+			s.checkpoint(ctx)
 		}
 	})
 	return sync.OnceFunc(func() {
@@ -51,6 +52,20 @@ func (s *Store) startIndexer() (stop func()) {
 		running.Wait()
 		cancel()
 	})
+}
+
+// checkpoint moves the log into the database file after every so many writes. SQLite would do that inside
+// some unlucky request's commit, and make it wait for the disk.
+func (s *Store) checkpoint(ctx context.Context) {
+	const every = 64
+	if s.writes.Load() < every {
+		return
+	}
+	s.writes.Store(0)
+	err := s.read(ctx, func(c conn) error { return c.exec(`PRAGMA wal_checkpoint(PASSIVE)`) })
+	if err != nil && ctx.Err() == nil {
+		s.log.Warn("checkpoint failed", "err", err)
+	}
 }
 
 // index writes and merges segments until there is nothing left to do.

@@ -1,9 +1,6 @@
 package fabric
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // A layout puts the passages in reach on one line, in reading order, so that ranking works on plain arrays
 // and a passage's neighbours are the next slots. Empty slots keep the strands apart.
@@ -55,11 +52,7 @@ func (l layout) next(i int) EpisodeID {
 func (l layout) spread(postings []posting) (values []float32, count int) {
 	values = make([]float32, len(l.slots))
 	for _, id := range l.ids {
-		if len(postings) > 0 && postings[0].passage.episode() < id {
-			i, _ := slices.BinarySearchFunc(postings, passageOf(id, 0), func(p posting, start passageID) int { return cmp.Compare(p.passage, start) })
-			postings = postings[i:]
-		}
-		for ; len(postings) > 0 && postings[0].passage.episode() == id; postings = postings[1:] {
+		for postings = skipTo(postings, passageOf(id, 0)); len(postings) > 0 && postings[0].passage.episode() == id; postings = postings[1:] {
 			values[l.slotOf(postings[0].passage)] = float32(postings[0].value)
 			count++
 		}

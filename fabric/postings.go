@@ -3,7 +3,6 @@ package fabric
 import (
 	"encoding/binary"
 	"slices"
-	"strings"
 )
 
 // A posting gives a term's value in a passage. For a word, that is its impact: BM25's term weight, which
@@ -58,6 +57,14 @@ func appendPostings(postings []posting, data []byte) []posting {
 	return postings
 }
 
+// skipTo drops the postings before a passage. Skips are short, so a scan beats a binary search.
+func skipTo(postings []posting, passage passageID) []posting {
+	for len(postings) > 0 && postings[0].passage < passage {
+		postings = postings[1:]
+	}
+	return postings
+}
+
 // uvarint takes a number off the front of data. Damaged data reads as its end.
 func uvarint(data []byte) (uint64, []byte) {
 	v, n := binary.Uvarint(data)
@@ -71,48 +78,65 @@ func uvarint(data []byte) (uint64, []byte) {
 type batch struct {
 	codec    codec
 	projects map[string]*vocabulary
-	words    []string // reused for each passage
-	present  []*tally
+	tallies  []tally
+	index    map[termKey]int32 // into tallies
+
+	// Reused, because allocation would take most of the time.
+	words, terms []string
+	present      []int32
+	spelled      []int32
 }
 
-// A vocabulary holds one project's terms, and remembers each word's, since stemming is the slow part.
+// A vocabulary remembers the tallies of each word of one project, since stemming is slow.
 type vocabulary struct {
-	terms map[string]*tally
-	words map[string][]*tally
-	count posting
+	project string
+	words   map[string][]int32
+	count   posting
 }
 
 type tally struct {
+	key termKey
 	list
 	frequency int // in the current passage
 }
 
-func newBatch(c codec) *batch { return &batch{codec: c, projects: map[string]*vocabulary{}} }
-
-func (v *vocabulary) term(term string) *tally {
-	t := v.terms[term]
-	if t == nil {
-		t = new(tally)
-		v.terms[strings.Clone(term)] = t
-	}
-	return t
+func newBatch(c codec) *batch {
+	return &batch{codec: c, projects: map[string]*vocabulary{}, index: map[termKey]int32{}}
 }
 
-func (v *vocabulary) word(word string) []*tally {
+func (bt *batch) term(v *vocabulary, term string) int32 {
+	key := bt.codec.term(v.project, term)
+	i, known := bt.index[key]
+	if !known {
+		i = int32(len(bt.tallies))
+		bt.index[key], bt.tallies = i, append(bt.tallies, tally{key: key})
+	}
+	return i
+}
+
+func (bt *batch) word(v *vocabulary, word string) []int32 {
 	tallies, known := v.words[word]
 	if !known {
-		for _, term := range wordTerms(word) {
-			tallies = append(tallies, v.term(term))
+		from := len(bt.spelled)
+		bt.terms = appendTerms(bt.terms[:0], word)
+		for _, term := range bt.terms {
+			bt.spelled = append(bt.spelled, bt.term(v, term))
 		}
+		tallies = bt.spelled[from:]
 		v.words[word] = tallies
 	}
 	return tallies
 }
 
+func (bt *batch) post(v *vocabulary, term string, p posting) {
+	i := bt.term(v, term)
+	bt.tallies[i].add(p)
+}
+
 func (bt *batch) add(e Episode, project string) {
 	v := bt.projects[project]
 	if v == nil {
-		v = &vocabulary{terms: map[string]*tally{}, words: map[string][]*tally{}}
+		v = &vocabulary{project: project, words: map[string][]int32{}}
 		bt.projects[project] = v
 	}
 	for number, text := range e.passages() {
@@ -120,24 +144,25 @@ func (bt *batch) add(e Episode, project string) {
 		v.count = posting{id, v.count.value + 1}
 		bt.words, bt.present = slices.AppendSeq(bt.words[:0], words(text)), bt.present[:0]
 		for _, word := range bt.words {
-			for _, t := range v.word(word) {
-				if t.frequency++; t.frequency == 1 {
-					bt.present = append(bt.present, t)
+			for _, i := range bt.word(v, word) {
+				if bt.tallies[i].frequency++; bt.tallies[i].frequency == 1 {
+					bt.present = append(bt.present, i)
 				}
 			}
 		}
 		damping := k1 * (1 - b + b*float64(len(text))/usualLength)
-		for _, t := range bt.present {
+		for _, i := range bt.present {
+			t := &bt.tallies[i]
 			f := float64(t.frequency)
 			t.add(posting{id, int32(impactScale * f * (k1 + 1) / (f + damping))})
 			t.frequency = 0
 		}
-		for _, term := range wordTerms(heading(text)) {
-			v.term(headingPrefix + term).add(posting{id, 1})
+		for _, term := range appendTerms(nil, heading(text)) {
+			bt.post(v, headingPrefix+term, posting{id, 1})
 		}
 		// A date in a log or a listing says nothing of when the chat was.
 		if d := fullDate(bt.words); d != 0 && !e.isOutput() {
-			v.term(dateTerm).add(posting{id, int32(d)})
+			bt.post(v, dateTerm, posting{id, int32(d)})
 		}
 	}
 }
@@ -149,12 +174,13 @@ type entry struct {
 }
 
 // finish returns the batch's lists, in no order.
-func (bt *batch) finish() (entries []entry) {
-	for project, v := range bt.projects {
-		v.term(countTerm).add(v.count)
-		for term, t := range v.terms {
-			entries = append(entries, entry{bt.codec.term(project, term), t.data})
-		}
+func (bt *batch) finish() []entry {
+	for _, v := range bt.projects {
+		bt.post(v, countTerm, v.count)
+	}
+	entries := make([]entry, len(bt.tallies))
+	for i, t := range bt.tallies {
+		entries[i] = entry{t.key, t.data}
 	}
 	return entries
 }

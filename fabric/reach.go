@@ -78,7 +78,7 @@ func (c conn) history(path []EpisodeID) (strand, error) {
 }
 
 // mostChats bounds how many other chats one search reads: this many recent ones, and as many that match.
-const mostChats = 16
+const mostChats = 8
 
 // visible is the condition on chats that a query may read. Its arguments come from [Query.visibility].
 const visible = `c.project = ?1 AND c.root != ?2 AND (?3 OR c.committed OR c.tenant = ?4) AND (?5 OR c.session = ?6)`

@@ -52,8 +52,8 @@ type Hit struct {
 const (
 	defaultLimit = 8
 	mostTerms    = 48
-	extraSeeds   = 24   // beyond the limit, since the full ranking reorders them
-	chatSeeds    = 1024 // many, since most may lie in chats that the query cannot see
+	extraSeeds   = 24  // beyond the limit, since the full ranking reorders them
+	chatSeeds    = 512 // many, since most may lie in chats that the query cannot see
 )
 
 // Search returns the passages that best match q.

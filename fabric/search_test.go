@@ -163,6 +163,35 @@ func TestTheIndexAgreesWithAScan(t *testing.T) {
 	}
 }
 
+func TestSeedsAreTheBestByBM25(t *testing.T) {
+	dice := rand.New(rand.NewPCG(3, 4))
+	for range 50 {
+		x := search{terms: []string{"a", "b", "c", "d"}, postings: map[string][]posting{}, found: map[string]int{}, total: 2000}
+		sums := map[passageID]float32{}
+		for i, term := range x.terms {
+			for p := range passageID(x.total) {
+				if dice.IntN(200>>(2*i)) == 0 {
+					x.postings[term] = append(x.postings[term], posting{p, 1 + dice.Int32N(125)})
+				}
+			}
+			x.found[term] = len(x.postings[term])
+			for _, p := range x.postings[term] {
+				sums[p.passage] += x.idf(term) * float32(p.value)
+			}
+		}
+		var want []scored
+		for p, sum := range sums {
+			want = append(want, scored{p, sum})
+		}
+		slices.SortFunc(want, byScore)
+		best := leaders{n: 5}
+		x.offerMatches(&best)
+		for i, got := range best.sorted() {
+			equal(t, "passage", got.passage, want[i].passage)
+		}
+	}
+}
+
 func TestCloseIndexesWhatWasRecorded(t *testing.T) {
 	path := tempPath(t)
 	s := openAt(t, path, Options{})

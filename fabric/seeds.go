@@ -2,20 +2,15 @@ package fabric
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
 // seeds returns the episodes of a project's best passages by plain BM25 and by vector, up to n of each.
 // They say where in a large store the full ranking should look.
 func (x *search) seeds(c conn, n int) ([]EpisodeID, error) {
-	var sums, spare []scored
-	for _, term := range x.terms {
-		sums, spare = addPostings(spare[:0], sums, x.postings[term], x.idf(term)), sums
-	}
 	byWords, byMeaning := leaders{n: n}, leaders{n: n}
-	for _, s := range slices.Backward(sums) {
-		byWords.offer(s)
-	}
+	x.offerMatches(&byWords)
 	err := c.similarities(x.meaning, byMeaning.offer, `SELECT id FROM episodes WHERE project = ?1`, x.Project)
 	var episodes []EpisodeID
 	words, meanings := byWords.sorted(), byMeaning.sorted()
@@ -29,27 +24,51 @@ func (x *search) seeds(c conn, n int) ([]EpisodeID, error) {
 	return episodes, err
 }
 
-// addPostings appends to out the union of sums and the weighted postings, both ordered by passage.
-func addPostings(out, sums []scored, postings []posting, weight float32) []scored {
-	out = slices.Grow(out, len(sums)+len(postings))
-	for _, p := range postings {
-		for len(sums) > 0 && sums[0].passage < p.passage {
-			out, sums = append(out, sums[0]), sums[1:]
-		}
-		sum := scored{p.passage, weight * float32(p.value)}
-		if len(sums) > 0 && sums[0].passage == p.passage {
-			sum.score, sums = sum.score+sums[0].score, sums[1:]
-		}
-		out = append(out, sum)
+// offerMatches offers best each passage's BM25, by the MaxScore method: once the commonest terms together
+// could not reach the leaders, their lists no longer propose passages and are only looked into.
+func (x *search) offerMatches(best *leaders) {
+	type cursor struct {
+		rest          []posting
+		weight, bound float32 // bound is the most that this term and all commoner ones can add
 	}
-	return append(out, sums...)
+	cursors := make([]cursor, len(x.terms))
+	for i, term := range x.terms {
+		cursors[i] = cursor{rest: x.postings[term], weight: x.idf(term)}
+	}
+	slices.SortFunc(cursors, func(a, b cursor) int { return cmp.Compare(a.weight, b.weight) })
+	var bound float32
+	for i := range cursors {
+		bound += cursors[i].weight * impactScale * (k1 + 1)
+		cursors[i].bound = bound
+	}
+	for common := 0; ; {
+		for common < len(cursors) && best.excludes(cursors[common].bound) {
+			common++
+		}
+		next := scored{passage: math.MaxInt64}
+		for _, c := range cursors[common:] {
+			if len(c.rest) > 0 {
+				next.passage = min(next.passage, c.rest[0].passage)
+			}
+		}
+		if next.passage == math.MaxInt64 {
+			return
+		}
+		for i := len(cursors) - 1; i >= 0 && (i >= common || !best.excludes(next.score+cursors[i].bound)); i-- {
+			c := &cursors[i]
+			if c.rest = skipTo(c.rest, next.passage); len(c.rest) > 0 && c.rest[0].passage == next.passage {
+				next.score, c.rest = next.score+c.weight*float32(c.rest[0].value), c.rest[1:]
+			}
+		}
+		best.offer(next)
+	}
 }
 
 // leaders keeps the n best of what it is offered. Of two equals the later passage wins.
 type leaders struct {
 	n     int
 	best  []scored
-	floor *scored // the worst that is kept, once there are enough
+	floor *float32 // the worst score that is kept, once there are enough
 }
 
 func byScore(a, b scored) int {
@@ -59,12 +78,14 @@ func byScore(a, b scored) int {
 	return cmp.Compare(b.passage, a.passage)
 }
 
+func (l *leaders) excludes(score float32) bool { return l.floor != nil && score < *l.floor }
+
 func (l *leaders) offer(s scored) {
-	if l.floor != nil && byScore(s, *l.floor) > 0 {
+	if l.excludes(s.score) {
 		return
 	}
 	if l.best = append(l.best, s); len(l.best) == 2*l.n {
-		l.floor = new(l.sorted()[l.n-1])
+		l.floor = new(l.sorted()[l.n-1].score)
 	}
 }
 

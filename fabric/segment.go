@@ -47,21 +47,30 @@ type draft struct {
 // newDraft packs entries. Those with one key are joined, and must be in the order of their episodes.
 func newDraft(after, upto EpisodeID, entries []entry) draft {
 	d := draft{segment: segment{after: after, upto: upto}}
-	order := make([]int32, len(entries))
-	for i, e := range entries {
-		order[i], d.size = int32(i), d.size+len(e.data)+9
+	type place struct {
+		key   termKey
+		entry int
 	}
-	slices.SortFunc(order, func(i, j int32) int { return cmp.Or(cmp.Compare(entries[i].key, entries[j].key), cmp.Compare(i, j)) })
+	order := make([]place, len(entries))
+	for i, e := range entries {
+		order[i], d.size = place{e.key, i}, d.size+len(e.data)+9
+	}
+	slices.SortFunc(order, func(a, b place) int {
+		if a.key != b.key {
+			return cmp.Compare(a.key, b.key)
+		}
+		return a.entry - b.entry
+	})
 	d.bits = min(bits.Len(uint(d.size/bucketSize)), bucketBits)
 	d.buckets, d.size = make([][]byte, 1<<d.bits), 0
 
 	var joined list
 	var postings []posting
 	for len(order) > 0 {
-		key := entries[order[0]].key
+		key := order[0].key
 		joined = list{data: joined.data[:0]}
-		for ; len(order) > 0 && entries[order[0]].key == key; order = order[1:] {
-			postings = appendPostings(postings[:0], entries[order[0]].data)
+		for ; len(order) > 0 && order[0].key == key; order = order[1:] {
+			postings = appendPostings(postings[:0], entries[order[0].entry].data)
 			for _, p := range postings {
 				joined.add(p)
 			}

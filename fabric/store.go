@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mattn/go-sqlite3"
 )
@@ -48,6 +49,7 @@ type Store struct {
 
 	unindexed, unembedded chan struct{} // wake the background work
 	stopIndexer           func()
+	writes                atomic.Int32 // since the last checkpoint
 }
 
 // Open opens the store at path, or a new one in memory for ":memory:". It migrates an older store, and
@@ -143,8 +145,10 @@ func (connector) Driver() driver.Driver { return &sqlite3.SQLiteDriver{} }
 
 func (c connector) Connect(context.Context) (driver.Conn, error) {
 	d := sqlite3.SQLiteDriver{ConnectHook: func(db *sqlite3.SQLiteConn) error {
-		if c.vecPath == "" {
-			return nil
+		// SQLite's own checkpoints remain, as a backstop behind [Store.checkpoint].
+		_, err := db.Exec(`PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 33554432`, nil)
+		if err != nil || c.vecPath == "" {
+			return err
 		}
 		return failed("load sqlite-vec from "+c.vecPath, db.LoadExtension(c.vecPath, "sqlite3_vec_init"))
 	}}

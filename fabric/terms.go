@@ -3,7 +3,6 @@ package fabric
 import (
 	"cmp"
 	"iter"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,7 +16,7 @@ import (
 func Terms(text string) (terms []string) {
 	seen := map[string]bool{}
 	for word := range words(text) {
-		for _, term := range wordTerms(word) {
+		for _, term := range appendTerms(nil, word) {
 			if !seen[term] {
 				seen[term], terms = true, append(terms, term)
 			}
@@ -72,26 +71,25 @@ func unspaced(r rune) bool {
 // longestWord keeps base64 and the like from filling the index with pieces. A SHA-256 in hex still fits.
 const longestWord = 64
 
-// wordTerms returns the stems of a word's pieces, and the whole word if it is an identifier of several.
+// appendTerms appends the stems of a word's pieces, and the whole word if it is an identifier of several.
 // parseHTTPHeader and parse_http_header have the same terms.
-func wordTerms(word string) (terms []string) {
+func appendTerms(terms []string, word string) []string {
 	if len(word) > longestWord {
-		return []string{fold(word[:longestWord])}
+		return append(terms, fold(word[:longestWord]))
 	}
-	pieces := splitIdentifier(word)
+	pieces := splitIdentifier(make([]string, 0, 8), word)
 	for i, piece := range pieces {
-		pieces[i] = fold(piece)
-		if !stopWords[pieces[i]] {
+		if pieces[i] = fold(piece); !stopWords[pieces[i]] {
 			terms = append(terms, stem(pieces[i]))
 		}
 	}
 	if len(pieces) > 1 {
 		terms = append(terms, stem(strings.Join(pieces, "")))
 	}
-	return slices.Compact(terms)
+	return terms
 }
 
-func splitIdentifier(word string) (pieces []string) {
+func splitIdentifier(pieces []string, word string) []string {
 	for part := range strings.FieldsFuncSeq(word, func(r rune) bool { return r == '_' }) {
 		start, previous := 0, rune(0)
 		for i, r := range part {
@@ -112,6 +110,9 @@ func splitIdentifier(word string) (pieces []string) {
 // fold lowers case, and drops accents and width variants. Marks outside the block of Latin, Greek and
 // Cyrillic accents are vowels or consonants, so they stay.
 func fold(word string) string {
+	if !strings.ContainsFunc(word, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return strings.ToLower(word)
+	}
 	return strings.Map(func(r rune) rune {
 		if 0x300 <= r && r <= 0x36f {
 			return -1

@@ -30,9 +30,9 @@ var (
 )
 
 const (
-	leastCoverage = 0.2 // of the best passage, or the question is about something else
-	scoreMargin   = 9.0 // below the best passage
-	settledMargin = 1.5 // the same, when the prompt already holds the best
+	leastCoverage = 0.2  // of the best passage, or the question is about something else
+	scoreMargin   = 12.0 // below the best passage
+	settledMargin = 1.5  // the same, when the prompt already holds the best
 
 	// Output matches many words by chance, and a passage of it costs three of conversation.
 	outputCoverage = 0.3
