@@ -46,7 +46,7 @@ type draft struct {
 
 // newDraft packs entries. Those with one key are joined, and must be in the order of their episodes.
 func newDraft(after, upto EpisodeID, entries []entry) draft {
-	d := draft{segment: segment{after: after, upto: upto}}
+	d := draft{after: after, upto: upto}
 	type place struct {
 		key   termKey
 		entry int

@@ -34,39 +34,36 @@ const (
 	scoreMargin   = 12.0 // below the best passage
 	settledMargin = 1.5  // the same, when the prompt already holds the best
 
-	// Output matches many words by chance, and a passage of it costs three of conversation.
 	outputCoverage = 0.3
-	outputMargin   = 3.0
-	mostOutputs    = 4
+	coverageWeight = 10.0
+	mostOutputs    = 5
 )
 
 // answers returns all that may bear on a question, by odds per token.
-func answers(r Request, _ cue, hits []fabric.Hit) (chosen []fabric.Hit) {
+func answers(r Request, _ cue, hits []fabric.Hit) []fabric.Hit {
 	if !slices.ContainsFunc(hits, func(h fabric.Hit) bool { return h.Coverage >= leastCoverage || h.Standout }) {
 		return nil
 	}
-	margin := scoreMargin
+	best, margin := hits[0].Score, scoreMargin
 	// In a chat with tools, a question that the prompt answers best is about the work in hand.
 	if r.present(hits[0]) && slices.ContainsFunc(hits, isOutput) {
 		margin = settledMargin
 	}
-	outputs := 0
-	for _, hit := range r.absent(hits) {
-		behind := hits[0].Score - hit.Score
-		if behind > margin {
-			break
-		}
-		if isOutput(hit) {
-			if outputs == mostOutputs || behind > outputMargin || hit.Coverage < outputCoverage && !hit.Standout && behind > settledMargin {
-				continue
-			}
-			outputs++
-		}
-		chosen = append(chosen, hit)
-	}
-	worth := func(h fabric.Hit) float64 { return h.Score - math.Log(float64(len(h.Text)+len(h.Role))) }
-	slices.SortStableFunc(chosen, func(a, b fabric.Hit) int { return cmp.Compare(worth(b), worth(a)) })
-	return chosen
+	hits = slices.DeleteFunc(r.absent(hits), func(h fabric.Hit) bool { return best-h.Score > margin })
+	// The score was fitted on conversation and leans on context, which in a listing or a log is mostly chance.
+	// So output is ranked apart, more by the words that it has itself, and follows the two best of the speech.
+	outputs := slices.DeleteFunc(slices.Clone(hits), func(h fabric.Hit) bool {
+		return !h.Output || h.Coverage < outputCoverage && !h.Standout && best-h.Score > settledMargin
+	})
+	sortBy(outputs, func(h fabric.Hit) float64 { return h.Score + coverageWeight*h.Coverage })
+	speech := slices.DeleteFunc(hits, isOutput)
+	sortBy(speech, func(h fabric.Hit) float64 { return h.Score - math.Log(float64(len(h.Text)+len(h.Role))) })
+	first := min(len(speech), 2)
+	return slices.Concat(speech[:first], outputs[:min(len(outputs), mostOutputs)], speech[first:])
+}
+
+func sortBy(hits []fabric.Hit, worth func(fabric.Hit) float64) {
+	slices.SortStableFunc(hits, func(a, b fabric.Hit) int { return cmp.Compare(worth(b), worth(a)) })
 }
 
 func isOutput(hit fabric.Hit) bool { return hit.Output }

@@ -40,7 +40,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		tail    int
 	}{"locomo": {locomo, 2000}, "questions": {questions, 12000}, "cost": {cost, 12000}}
 	if len(args) == 0 || modes[args[0]].measure == nil {
-		return errors.New("usage: recall locomo|questions|cost [flags] PATH...")
+		return errors.New("usage: recall locomo|questions|cost [flags] PATHS")
 	}
 	mode, o := modes[args[0]], options{out: out}
 	flags := flag.NewFlagSet(args[0], flag.ExitOnError)
