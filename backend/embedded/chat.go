@@ -22,7 +22,10 @@ func (s *Server) chat(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	turn := &chatTurn{task: s.newTask(c.body, tokenize(chat.prompt), chatml.Start+"user"), call: c, model: s.config.Model}
+	turn := &chatTurn{task: newTask(c.body, tokenize(chat.prompt)), call: c, model: s.config.Model}
+	if s.config.Rules == Later {
+		turn.userStarts = userStarts(turn.prompt)
+	}
 	turn.script = func() []int32 {
 		turn.reply = Reply{Content: fixedReply}
 		if s.config.Reply != nil {
@@ -42,6 +45,17 @@ func (s *Server) chat(c *call) (any, error) {
 		"choices": choice("message", turn.spoken.message(chat.begun, turn.generated), turn.finishReason()),
 		"usage":   turn.usage(), "timings": turn.timings(),
 	}), nil
+}
+
+func userStarts(prompt []int32) []int {
+	var starts []int
+	marker := tokenize(chatml.Start + "user")
+	for at := range prompt {
+		if hasPrefix(prompt[at:], marker) {
+			starts = append(starts, at)
+		}
+	}
+	return starts
 }
 
 func (s *Server) stream(t *chatTurn) error {

@@ -15,13 +15,9 @@ func (s *Server) completion(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var userMarkers []string
-	for _, marker := range c.body.Get(`message_delimiters.#(role=="user")#.delimiter`).Array() {
-		userMarkers = append(userMarkers, marker.Str)
-	}
 	var content strings.Builder
 	words := slices.Collect(pieces(fixedReply))
-	t := s.newTask(c.body, prompt, userMarkers...)
+	t := newTask(c.body, prompt)
 	t.script = func() []int32 { return tokenize(fixedReply) }
 	t.emit = func(i int) { content.WriteString(words[i]) }
 	if err := s.run(c.Context(), t); err != nil {

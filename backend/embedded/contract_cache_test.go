@@ -202,13 +202,6 @@ func TestCheckpointsInsideAPrompt(t *testing.T) {
 		firstUser := len(s.tokensOf([]object{system})) - len(s.tokensOf([]object{}))
 		got := s.ok(chatPath, chatting([]object{system, message("user", "new")})).number("timings.cache_n")
 		equal(s, "one at a user message", got, s.byRules(0, firstUser))
-
-		marked := object{"prompt": prose("a", 400) + "\n<tool_call>" + prose("b", 800), "n_predict": 0,
-			"message_delimiters": []object{{"role": "user", "delimiter": "<tool_call>"}}}
-		s.ok("/completion", marked)
-		marked["prompt"] = prose("a", 400) + "\n<tool_call>c"
-		r := s.ok("/completion", marked)
-		equal(s, "one at a delimiter", r.number("timings.cache_n"), s.byRules(0, r.number("tokens_evaluated")-2))
 	})
 }
 

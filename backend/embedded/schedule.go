@@ -51,7 +51,8 @@ func (s *Server) choose(t *task) *slot {
 	var chosen *slot
 	best := likeness{similarity: minSimilarity}
 	for _, sl := range idle {
-		if l := compare(sl.tokens, t.prompt); l.similarity > best.similarity {
+		// A slot that a pin reaches by wrapping around never counts as similar.
+		if l := compare(sl.tokens, t.prompt); l.similarity > best.similarity && t.pin < len(s.slots) {
 			chosen, best = sl, l
 		}
 	}

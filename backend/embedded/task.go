@@ -15,7 +15,7 @@ var endOfTurn = tokenID(chatml.End)
 // task is one request for text, from its wait for a slot to its last token.
 type task struct {
 	prompt      []int32
-	userStarts  []int // where user messages begin; later builds only
+	userStarts  []int // where user messages begin; for chats on later builds only
 	pin         int   // id_slot, or negative
 	minRun      int   // n_cache_reuse
 	limit       int   // tokens to generate, or negative
@@ -35,7 +35,7 @@ type task struct {
 }
 
 // newTask reads the options that all completion routes share.
-func (s *Server) newTask(body gjson.Result, prompt []int32, userMarkers ...string) *task {
+func newTask(body gjson.Result, prompt []int32) *task {
 	options := body.Map()
 	number := func(keys ...string) int {
 		for _, key := range keys {
@@ -45,7 +45,7 @@ func (s *Server) newTask(body gjson.Result, prompt []int32, userMarkers ...strin
 		}
 		return -1
 	}
-	t := &task{
+	return &task{
 		prompt:      prompt,
 		pin:         number("id_slot"),
 		minRun:      number("n_cache_reuse"),
@@ -53,18 +53,6 @@ func (s *Server) newTask(body gjson.Result, prompt []int32, userMarkers ...strin
 		ignoreCache: options["cache_prompt"].Type == gjson.False,
 		progress:    func(int) {},
 	}
-	if s.config.Rules == Later {
-		for _, marker := range userMarkers {
-			tokens := tokenize(marker)
-			for at := range prompt {
-				if len(tokens) > 0 && hasPrefix(prompt[at:], tokens) {
-					t.userStarts = append(t.userStarts, at)
-				}
-			}
-		}
-		slices.Sort(t.userStarts)
-	}
-	return t
 }
 
 func (s *Server) run(ctx context.Context, t *task) error {
