@@ -82,7 +82,7 @@ func panel(r result, top int, fill color.Color) (*plot.Plot, error) {
 	p := plot.New()
 	p.Add(area)
 	p.BackgroundColor = nil
-	p.Title.Text = filepath.Base(r.model) + ", " + r.contender
+	p.Title.Text, p.Title.Padding = filepath.Base(r.model)+", "+r.contender, 4
 	p.Title.TextStyle.Color, p.Title.TextStyle.Font = ink, sans(11)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Min, axis.Padding = 0, 0

@@ -7,8 +7,8 @@
 //
 // The command generates chats full of facts and cuts each one many times, as the proxy would. After some
 // of the cuts it prefills the same tokens afresh in a second slot, and asks both slots about facts in the
-// head, the digests and the tail. It reports how often the greedy reply is right, the log-likelihood of
-// the right word, and the divergence between the two next-token distributions. Changes are paired, with
+// head, the digests and the tail. It reports how often the right word is the likeliest, that word's
+// log-likelihood, and the divergence between the two next-token distributions. Changes are paired, with
 // 95% intervals over chats. The rows for no cuts show the noise of batching alone.
 package main
 
@@ -20,6 +20,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,24 +28,28 @@ import (
 	"sakur4/internal/llamatest"
 )
 
-var depths = []int{0, 1, 5, 20}
+// depthsUpTo lists the numbers of cuts after which questions are asked.
+func depthsUpTo(cuts int) []int {
+	return append(slices.DeleteFunc([]int{0, 1, 5}, func(depth int) bool { return depth >= cuts }), cuts)
+}
 
 func main() {
 	log.SetFlags(0)
 	model := flag.String("model", "", "GGUF `file` of a chat model with plain attention")
 	window := flag.Int("window", 1536, "context window in tokens")
-	chats := flag.Uint64("chats", 8, "how many chats to generate")
+	chats := flag.Uint64("chats", 5, "how many chats to generate")
+	cuts := flag.Int("cuts", 20, "how often to cut each chat")
 	seed := flag.Uint64("seed", 1, "seed of the first chat")
 	serverFlags := flag.String("server-flags", "", "more flags for llama-server, such as '-ctk q8_0'")
 	flag.Parse()
-	if err := run(*model, *window, *seed, *chats, strings.Fields(*serverFlags)); err != nil {
+	if err := run(*model, *window, *cuts, *seed, *chats, strings.Fields(*serverFlags)); err != nil {
 		log.Fatal("shift: ", err)
 	}
 }
 
-func run(model string, window int, seed, chats uint64, serverFlags []string) error {
-	if model == "" || chats < 2 || window < 1536 {
-		return errors.New("needs -model FILE, at least 2 chats and a window of at least 1536")
+func run(model string, window, cuts int, seed, chats uint64, serverFlags []string) error {
+	if model == "" || cuts < 1 || chats < 2 || window < 1536 {
+		return errors.New("needs -model FILE, at least 1 cut and 2 chats, and a window of at least 1536")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -58,7 +63,7 @@ func run(model string, window int, seed, chats uint64, serverFlags []string) err
 	defer server.Stop()
 
 	var pairs []pair
-	url := api.Server(server.URL)
+	url, depths := api.Server(server.URL), depthsUpTo(cuts)
 	for i := range chats {
 		asked, err := runChain(ctx, slot{url, 0}, slot{url, 1}, seed+i, window, depths)
 		if ctx.Err() != nil && i >= 2 {

@@ -5,15 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"sakur4/bench/internal/api"
 )
 
-const (
-	answerTokens = 12
-	topTokens    = 100
-)
+const topTokens = 100
 
 // A slot is one of the server's caches.
 type slot struct {
@@ -27,8 +23,7 @@ type candidate struct {
 }
 
 type completion struct {
-	Content string `json:"content"`
-	Tokens  []struct {
+	Tokens []struct {
 		Logprob float64     `json:"logprob"`
 		Top     []candidate `json:"top_logprobs"`
 	} `json:"completion_probabilities"`
@@ -57,38 +52,37 @@ func (s slot) render(ctx context.Context, messages []message) ([]int, error) {
 	return s.server.Prompt(ctx, map[string]any{"messages": messages})
 }
 
-// An answer is how one cache responded to one question.
+// An answer is how one cache continued a reply that stops just before the right word. A small model
+// needs that cue: left to itself, it seldom answers the question with either cache.
 type answer struct {
-	right   bool        // the greedy reply holds the right word
-	logprob float64     // of the right word's first token, after the fact's own cue
-	top     []candidate // the likeliest tokens at that point
+	right   bool        // the right word's first token is the likeliest
+	logprob float64     // of that token
+	top     []candidate // the likeliest tokens, best first
 }
 
 // ask appends a question to the messages, whose cached tokens it leaves as they are.
 func (s slot) ask(ctx context.Context, messages []message, cached int, f fact) (answer, error) {
-	asked := slices.Concat(messages, []message{{"user", f.question}})
-	var prompts [3][]int
-	for i, opening := range [][]message{nil, {{"assistant", f.cue}}, {{"assistant", f.String()}}} {
-		var err error
-		if prompts[i], err = s.render(ctx, slices.Concat(asked, opening)); err != nil {
-			return answer{}, err
-		}
+	replying := func(reply string) ([]int, error) {
+		return s.render(ctx, slices.Concat(messages, []message{{"user", f.question}, {"assistant", reply}}))
 	}
-	open, cued, told := prompts[0], prompts[1], prompts[2]
+	cued, err := replying(f.cue)
+	if err != nil {
+		return answer{}, err
+	}
+	told, err := replying(f.String())
+	if err != nil {
+		return answer{}, err
+	}
+	word := told[len(cued)]
 
-	free, err := s.complete(ctx, open, cached, map[string]any{"n_predict": answerTokens})
-	if err != nil {
-		return answer{}, err
-	}
 	// The bias forces the right token, and the server reports probabilities from before the bias.
-	forced, err := s.complete(ctx, cued, cached, map[string]any{
-		"n_predict": 1, "n_probs": topTokens, "logit_bias": [][]int{{told[len(cued)], 1000}},
-	})
+	c, err := s.complete(ctx, cued, cached, map[string]any{"n_predict": 1, "n_probs": topTokens, "logit_bias": [][]int{{word, 1000}}})
 	if err != nil {
 		return answer{}, err
 	}
-	if len(forced.Tokens) == 0 {
+	if len(c.Tokens) == 0 || len(c.Tokens[0].Top) == 0 {
 		return answer{}, fmt.Errorf("no probabilities for %q", f)
 	}
-	return answer{strings.Contains(free.Content, f.answer), forced.Tokens[0].Logprob, forced.Tokens[0].Top}, nil
+	next := c.Tokens[0]
+	return answer{next.Top[0].ID == word, next.Logprob, next.Top}, nil
 }
