@@ -112,12 +112,14 @@ func BenchmarkLargeStore(b *testing.B) {
 		}
 		reach.Path = reach.Path[1:]
 	}
+	recorded := time.Since(start) // and searchable; this includes making the text
 	s.stopIndexer()
 	check(b, s.index(ctx))
-	ingest := time.Since(start) // includes making the text
+	ingest := time.Since(start)
 	b.Run("ingest", func(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(float64(*episodeCount)/ingest.Seconds(), "episodes/s")
+		b.ReportMetric(float64(*episodeCount)/recorded.Seconds(), "recorded/s")
+		b.ReportMetric(float64(*episodeCount)/ingest.Seconds(), "indexed/s")
 		b.ReportMetric(float64(must(os.Stat(path))(b).Size())/(1<<20), "file-MB")
 		reportMemory(b)
 	})

@@ -100,8 +100,10 @@ type tally struct {
 	frequency int // in the current passage
 }
 
-func newBatch(c codec) *batch {
-	return &batch{codec: c, projects: map[string]*vocabulary{}, index: map[termKey]int32{}}
+// newBatch makes room for the words that so many episodes usually have, since growing the maps is slow.
+func newBatch(c codec, episodes int) *batch {
+	room := min(32*episodes, 1<<15)
+	return &batch{codec: c, projects: map[string]*vocabulary{}, tallies: make([]tally, 0, room), index: make(map[termKey]int32, room)}
 }
 
 func (bt *batch) term(v *vocabulary, term string) int32 {
@@ -136,7 +138,7 @@ func (bt *batch) post(v *vocabulary, term string, p posting) {
 func (bt *batch) add(e Episode, project string) {
 	v := bt.projects[project]
 	if v == nil {
-		v = &vocabulary{project: project, words: map[string][]int32{}}
+		v = &vocabulary{project: project, words: make(map[string][]int32, cap(bt.tallies)>>(4*len(bt.projects)))} // the first project is usually the only one
 		bt.projects[project] = v
 	}
 	for number, text := range e.passages() {

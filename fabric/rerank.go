@@ -8,12 +8,12 @@ import (
 	"unicode/utf8"
 )
 
-// extraCandidates is how many passages beyond the limit are read, since reading reorders them.
+// extraCandidates is the most passages beyond the limit that are read, since reading reorders them.
 const extraCandidates = 24
 
 // read loads the best candidates and returns them with their final scores, in no order.
 func (r *ranking) read(c conn) ([]Hit, error) {
-	best := leaders{n: r.Limit + extraCandidates}
+	best := leaders{n: r.Limit + min(r.Limit+4, extraCandidates)}
 	for i, s := range r.slots {
 		if s.link != nil && r.retrievers(i) != nil {
 			best.offer(scored{passageOf(s.id, s.number), r.score[i]})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -52,9 +53,12 @@ type Hit struct {
 const (
 	defaultLimit = 8
 	mostTerms    = 48
-	extraSeeds   = 24  // beyond the limit, since the full ranking reorders them
+	extraSeeds   = 12  // beyond the limit, since the full ranking reorders them
 	chatSeeds    = 512 // many, since most may lie in chats that the query cannot see
 )
+
+// rooms recycles the megabytes that common terms' postings take in a large store.
+var rooms = sync.Pool{New: func() any { return new([]posting) }}
 
 // Search returns the passages that best match q.
 func (s *Store) Search(ctx context.Context, q Query) (Results, error) {
@@ -67,6 +71,8 @@ func (s *Store) Search(ctx context.Context, q Query) (Results, error) {
 		return results, nil
 	}
 	x := search{Query: q, terms: terms[:min(len(terms), mostTerms)], when: askedPeriod(q.Text, time.Now())}
+	x.room = rooms.Get().(*[]posting)
+	defer rooms.Put(x.room)
 	if err := s.snapshot(ctx, x.gather); err != nil || x.total == 0 {
 		return results, failed("search", err)
 	}
@@ -127,6 +133,7 @@ type search struct {
 	layout
 
 	postings map[string][]posting
+	room     *[]posting     // that they lie in
 	found    map[string]int // how many of total passages have each term
 	total    int
 }
@@ -156,7 +163,7 @@ func (x *search) gather(c conn) (err error) {
 	if x.when != (period{}) {
 		wanted = append(wanted, dateTerm)
 	}
-	if x.postings, err = c.lookup(x.Project, wanted, x.ids); err == nil {
+	if x.postings, err = c.lookup(x.Project, wanted, x.ids, x.room); err == nil {
 		x.count()
 	}
 	return err

@@ -127,8 +127,8 @@ func (c conn) entries(segments []segment) (entries []entry, err error) {
 }
 
 // lookup returns each term's postings in a project, in order. If within is not nil it holds sorted ids,
-// and postings of other episodes may be left out.
-func (c conn) lookup(project string, terms []string, within []EpisodeID) (map[string][]posting, error) {
+// and postings of other episodes may be left out. The postings lie in *room, which grows as needed.
+func (c conn) lookup(project string, terms []string, within []EpisodeID, room *[]posting) (map[string][]posting, error) {
 	segments, err := c.segments()
 	if err != nil {
 		return nil, err
@@ -176,17 +176,20 @@ func (c conn) lookup(project string, terms []string, within []EpisodeID) (map[st
 	}
 	keep(entries)
 
-	postings := make(map[string][]posting, len(terms))
-	for _, term := range terms {
-		found, size := lists[c.codec.term(project, term)], 0
+	size := 0
+	for _, found := range lists {
 		for _, data := range found {
 			size += len(data)
 		}
-		all := make([]posting, 0, size/3)
-		for _, data := range found {
-			all = appendPostings(all, data)
+	}
+	*room = slices.Grow((*room)[:0], size/3)
+	postings := make(map[string][]posting, len(terms))
+	for _, term := range terms {
+		from := len(*room)
+		for _, data := range lists[c.codec.term(project, term)] {
+			*room = appendPostings(*room, data)
 		}
-		postings[term] = all
+		postings[term] = (*room)[from:]
 	}
 	return postings, nil
 }
@@ -198,7 +201,7 @@ func above(sorted []EpisodeID, id EpisodeID) []EpisodeID {
 }
 
 func (c conn) invert(ids []EpisodeID) ([]entry, error) {
-	bt := newBatch(c.codec)
+	bt := newBatch(c.codec, len(ids))
 	err := c.episodes(ids, false, bt.add)
 	return bt.finish(), err
 }

@@ -145,8 +145,8 @@ func (connector) Driver() driver.Driver { return &sqlite3.SQLiteDriver{} }
 
 func (c connector) Connect(context.Context) (driver.Conn, error) {
 	d := sqlite3.SQLiteDriver{ConnectHook: func(db *sqlite3.SQLiteConn) error {
-		// SQLite's own checkpoints remain, as a backstop behind [Store.checkpoint].
-		_, err := db.Exec(`PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 33554432`, nil)
+		// No content goes to temporary files. SQLite's own checkpoints remain, behind [Store.checkpoint].
+		_, err := db.Exec(`PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 33554432`, nil)
 		if err != nil || c.vecPath == "" {
 			return err
 		}

@@ -70,7 +70,7 @@ func FuzzPassages(f *testing.F) {
 			rest = after
 		}
 		equal(t, "left over", strings.TrimSpace(rest), "")
-		newBatch(plain{}).add(e, "")
+		newBatch(plain{}, 1).add(e, "")
 		askedPeriod(text, time.Now())
 	})
 }
