@@ -48,9 +48,6 @@ func Cut(c Chat, prev Plan, l Limits, shift bool) (Plan, Report, error) {
 	}
 	k.writeNotes()
 	k.next.Clips = slices.DeleteFunc(slices.Clone(k.next.Clips), func(clip Clip) bool { return !k.next.Shows(clip.At) })
-	if shift {
-		k.next.Shifts = prev.Shifts + 1
-	}
 	return k.next, k.report, nil
 }
 
@@ -86,11 +83,9 @@ func (k *cutter) headEnd() int {
 func (k *cutter) chooseTail() {
 	l, clips := k.limits, k.next.Clips
 	fixed := spanTokens(k, clips, Rounds(k, Span{0, k.next.Gap.From})) + min(k.prev.NoteTokens(Digest)+l.Digest, l.Digests)
-	keep := l.Keep
+	keep := l.KeepFor(k.shift)
 	if l.Target > 0 {
 		keep = l.Target - fixed
-	} else if keep == 0 && k.shift {
-		keep = l.Window / 3 // a shift moves the cache instead of reading it again
 	}
 	keep = max(min(keep, (l.Trigger-fixed)*3/4), l.Tail)
 

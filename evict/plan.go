@@ -14,8 +14,6 @@ type Plan struct {
 	// Notes are appended to their messages in this order.
 	Notes []Note
 	Clips []Clip
-	// Shifts counts the shifted cuts since the tail was last read afresh.
-	Shifts int
 }
 
 // Note is text that the proxy added to the end of message At.

@@ -57,6 +57,9 @@ func (p Profile) Resolve(resumes bool) Profile {
 	}
 }
 
+// NeedsTraits reports whether the profile goes by how the server's cache works.
+func (p Profile) NeedsTraits() bool { return p.Resolve(true).Aligned }
+
 // Pace is what a chat's earlier turns say about its next ones.
 type Pace struct {
 	// LongestReply is in tokens.
@@ -82,6 +85,14 @@ type Limits struct {
 	Digest, Digests int
 	// Early allows a cut before the trigger, on a turn where it is cheap.
 	Early bool
+}
+
+// KeepFor returns the recent text that a cut aims to keep. A shift moves it instead of reading it again, so it keeps more.
+func (l Limits) KeepFor(shift bool) int {
+	if l.Keep == 0 && shift {
+		return l.Window / 3
+	}
+	return max(l.Keep, l.Tail)
 }
 
 const recentTail = 4096

@@ -10,15 +10,15 @@ func Due(c Chat, p Plan, l Limits, tokens int, shift bool) string {
 	if tokens > l.Ceiling || tokens > l.Trigger && worthCutting(c, p, l) {
 		return fmt.Sprintf("the prompt passed the trigger of %d tokens", l.Trigger)
 	}
-	if !shift && tokens > l.Earliest(p) && tokens <= l.Trigger && cheapNow(c, p, l, tokens) && worthCutting(c, p, l) {
+	if !shift && tokens > l.earliest(p) && tokens <= l.Trigger && cheapNow(c, p, l, tokens) && worthCutting(c, p, l) {
 		return "a cut was near, and this turn's new text fills most of the tail, so little is read again"
 	}
 	return ""
 }
 
-// Earliest returns the size up to which no cut is ever due. A chat's first cut
+// earliest returns the size up to which no cut is ever due. A chat's first cut
 // always waits for the trigger, because the chat may end before it.
-func (l Limits) Earliest(p Plan) int {
+func (l Limits) earliest(p Plan) int {
 	if !l.Early || p.Gap.To == 0 {
 		return l.Trigger
 	}
@@ -48,6 +48,9 @@ func worthCutting(c Chat, p Plan, l Limits) bool {
 // At the trigger a cut reads about three quarters of the tail again.
 func cheapNow(c Chat, p Plan, l Limits, tokens int) bool {
 	newest := RoundAt(c, c.Len()-1)
+	if c.Tokens(newest, p.Clips) < l.Tail/4 {
+		return false // the tail is short only because a large round just left it, and the agent still needs that
+	}
 	again := spanTokens(c, p.Clips, Rounds(c, Span{tailStart(c, p.Clips, p.Gap.To, l.Tail), newest.From}))
 	usual := l.Tail * 3 / 4
 	cycle := max(1, l.Trigger-c.Tokens(Opening(c), p.Clips)-p.NoteTokens(Digest)-l.Tail)

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"sakur4/backend/embedded"
+	"sakur4/internal/demo"
+	"sakur4/receipt"
+)
+
+type demoCmd struct {
+	Kind  string `default:"hybrid" enum:"dense,swa,hybrid" placeholder:"KIND" help:"The model to simulate: dense, swa or hybrid."`
+	Turns int    `default:"60" placeholder:"N" help:"How many requests the chat makes."`
+}
+
+func (c *demoCmd) Run(g *Globals) error {
+	if c.Turns < 1 || c.Turns > 10000 {
+		return fmt.Errorf("--turns must be from 1 to 10000, not %d", c.Turns)
+	}
+	g.DB = cmp.Or(g.DB, ":memory:")
+	store, err := g.openStore(true)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	config := demo.Config{Kind: embedded.Kind(c.Kind), Window: cmp.Or(g.ContextWindow, 24576), Turns: c.Turns, Profile: g.Profile, Project: g.project("")}
+	g.printf("A coding agent's chat of %d turns on a simulated %s model with a window of %d tokens.\n", c.Turns, c.Kind, config.Window)
+	g.printf("Every figure is simulated. Naive trimming drops the oldest turns as each one arrives.\n\n")
+	g.printf("%4s %8s %8s %10s %8s  %s\n", "turn", "prompt", "reused", "prefilled", "naive", "cache")
+
+	var receipts []receipt.Receipt
+	naive := 0
+	err = demo.Run(g.ctx, config, store, func(r *receipt.Receipt, naivePrefilled int) {
+		receipts, naive = append(receipts, *r), naive+naivePrefilled
+		g.printf("%4d %8d %8d %10d %8d  %s\n", len(receipts), *r.Prompt, *r.Prompt-*r.Waited(), *r.Waited(), naivePrefilled, r.Status)
+		if r.Cut != nil {
+			g.printf("     cut %s\n", r.Cut)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	totals := receipt.Sum(receipts)
+	ours := totals.Prefilled + totals.Primed
+	g.printf("\nThe last receipt:\n%s\n", &receipts[len(receipts)-1])
+	g.printf("sakur4d:         %7d tokens prefilled, with %d cuts (simulated)\n", ours, totals.Cuts)
+	g.printf("naive trimming:  %7d tokens prefilled (simulated)\n", naive)
+	g.printf("At a millisecond a token, that is %.0f s of waiting instead of %.0f s.\n", float64(ours)/1000, float64(naive)/1000)
+	return nil
+}

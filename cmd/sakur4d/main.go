@@ -1,0 +1,87 @@
+// Command sakur4d keeps long chats inside llama-server's window, and its cache warm.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"sakur4/backend"
+)
+
+type cli struct {
+	Globals
+
+	Proxy   proxyCmd   `cmd:"" help:"Stand between OpenAI clients and llama-server."`
+	Demo    demoCmd    `cmd:"" help:"Show a long chat through the proxy, on a simulated server."`
+	Doctor  doctorCmd  `cmd:"" help:"Show what the configuration resolved to, and what would make cuts cheaper."`
+	Receipt receiptCmd `cmd:"" help:"Show what a session's turns cost."`
+	Recall  recallCmd  `cmd:"" help:"Search what was recorded."`
+	Commit  commitCmd  `cmd:"" help:"Store a text in a session, for recall."`
+	Pin     pinCmd     `cmd:"" help:"Keep a text in the prompt through every cut."`
+	Anchors anchorsCmd `cmd:"" help:"List the pins."`
+	Unpin   unpinCmd   `cmd:"" help:"Remove a pin."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := run(ctx, os.Args[1:], os.Stdout, os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr, "sakur4d:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	c := cli{Globals: Globals{ctx: ctx, out: stdout, errs: stderr}}
+	parser, err := kong.New(&c,
+		kong.Name("sakur4d"),
+		kong.Description("Endless chats and a warm cache for llama-server.\n\n"+variablesHelp),
+		kong.Writers(stdout, stderr),
+		kong.Vars{"version": "sakur4d " + version(), "server": backend.DefaultURL},
+		kong.ValueFormatter(helpWithDefault),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	// A variable that is set but empty means the default, as it does in a shell script.
+	_ = kong.Visit(parser.Model.Node, func(node kong.Visitable, next kong.Next) error {
+		if value, ok := node.(*kong.Value); ok && len(value.Tag.Envs) == 1 && os.Getenv(value.Tag.Envs[0]) == "" {
+			os.Unsetenv(value.Tag.Envs[0])
+		}
+		return next(nil)
+	})
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w\nRun `sakur4d --help` for the commands and their flags", err)
+	}
+	return command.Run(&c.Globals)
+}
+
+func helpWithDefault(value *kong.Value) string {
+	help := value.Help
+	if value.HasDefault {
+		help += " [default: " + value.Default + "]"
+	}
+	for _, name := range value.Tag.Envs {
+		help += " [env: " + name + "]"
+	}
+	return help
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

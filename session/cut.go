@@ -1,0 +1,105 @@
+package session
+
+import (
+	"math"
+	"reflect"
+
+	"sakur4/backend"
+	"sakur4/evict"
+	"sakur4/receipt"
+)
+
+// cut is a planned cut with what it takes to carry it out on the server.
+type cut struct {
+	*view
+	report  evict.Report
+	receipt *receipt.Cut
+	drift   int
+	// tokens is the new prompt, if the server could give it.
+	tokens   []int32
+	deletion *backend.Deletion // set for a shifted cut
+}
+
+// mayShift reports whether the server holds last, and could shift it into this request.
+func (t *Turn) mayShift(last *sent) bool {
+	return t.accepted && !t.config.NoShift && t.profile().Aligned && t.server.Traits().Shifts() && !t.request.CacheOff &&
+		last != nil && t.change(last).cause == "" && t.server.Warm(t.chat)
+}
+
+// makeCut plans the cheapest cut. last is the prompt that the server has cached. It returns nil if there is nothing to cut.
+func (t *Turn) makeCut(reason string, last *sent) (*cut, error) {
+	before := t.size(exact)
+	l := t.limits()
+	if drift := t.state.Drift; drift > 0 {
+		// The planner sees the sum of the rounds, and the server a prompt larger by this share.
+		l.Trigger, l.Ceiling = l.Trigger*(before-drift)/before, l.Ceiling*(before-drift)/before
+	}
+	if t.mayShift(last) {
+		if c, err := t.tryCut(l, true); err != nil || c == nil {
+			return nil, err
+		} else if t.findDeletion(c, last) {
+			return t.describe(c, "shift", reason), nil
+		}
+	}
+	c, err := t.tryCut(l, false)
+	if err != nil || c == nil {
+		return nil, err
+	}
+	if t.plants() {
+		return t.describe(c, "checkpoint", reason), nil
+	}
+	return t.describe(c, "prefix", reason), nil
+}
+
+func (t *Turn) tryCut(l evict.Limits, shift bool) (*cut, error) {
+	prev := t.view.plan
+	plan, report, err := evict.Cut(t.conv, prev, l, shift)
+	if err != nil || report == (evict.Report{}) && reflect.DeepEqual(plan.Spans(t.conv), prev.Spans(t.conv)) {
+		return nil, err
+	}
+	c := &cut{view: &view{plan: plan}, report: report}
+	if t.server.Counts() && t.conv.err == nil {
+		// Without the tokens the cut is still right, only dearer.
+		if c.tokens, err = t.conv.tokens(t.conv.prompt(plan), ""); err == nil {
+			c.drift = len(c.tokens) - plan.Tokens(t.conv, math.MaxInt)
+		}
+	}
+	return c, nil
+}
+
+// findDeletion checks on the real tokens that the cut only deletes. Some
+// templates move text about, and then a shift would save little.
+func (t *Turn) findDeletion(c *cut, last *sent) bool {
+	if c.tokens == nil {
+		return false
+	}
+	old, err := t.conv.tokens(t.conv.upTo(last.length()).prompt(last.plan), "")
+	if err != nil {
+		return false
+	}
+	deletion := backend.FindDeletion(old, c.tokens)
+	c.deletion = &deletion
+	again := len(c.tokens) - deletion.Kept() - c.report.DigestTokens - t.tokensAfter(last.length())
+	return again <= t.limits().Tail/2
+}
+
+// tokensAfter returns the size of the messages from the n-th on, to the nearest round.
+func (t *Turn) tokensAfter(n int) (tokens int) {
+	for _, s := range t.view.plan.Spans(t.conv) {
+		if s.To > n {
+			tokens += t.conv.Tokens(s, t.view.plan.Clips)
+		}
+	}
+	return tokens
+}
+
+func (t *Turn) describe(c *cut, method, reason string) *cut {
+	t.conv.precision = estimated // what was evicted unread is not worth counting
+	r := c.report
+	c.receipt = &receipt.Cut{
+		Method: method, Reason: reason, Messages: r.Messages, DigestTokens: r.DigestTokens, Merged: r.Merged, Clipped: r.Clipped,
+		Tokens:        max(0, t.view.plan.Tokens(t.conv, math.MaxInt)-c.plan.Tokens(t.conv, math.MaxInt)),
+		PastedDropped: r.PastedDropped, TypedDropped: r.TypedDropped,
+	}
+	return c
+}

@@ -1,0 +1,128 @@
+package session
+
+import (
+	"context"
+	"math"
+
+	"sakur4/chat"
+	"sakur4/evict"
+	"sakur4/receipt"
+)
+
+func (t *Turn) profile() evict.Profile {
+	return t.config.Profile.Resolve(t.server.Traits().Resumes())
+}
+
+func (t *Turn) limits() evict.Limits {
+	return t.profile().Limits(t.server.Window, t.state.Pace, t.request.MaxTokens, t.config.Keep)
+}
+
+// size returns the prompt's tokens under the current plan. Past two windows it stops counting.
+func (t *Turn) size(p precision) int {
+	t.conv.precision = p
+	limit := math.MaxInt
+	if t.server.Window > 0 {
+		limit = 2 * t.server.Window
+	}
+	return t.view.plan.Tokens(t.conv, limit) + t.state.Drift
+}
+
+// fit settles the plan: the one inherited, with the pins of the moment, a cut if one is due, and recalled text.
+func (t *Turn) fit(ctx context.Context, overflow *chat.Error) error {
+	refusedPlan := t.view.plan
+	reason, err := t.inherit(ctx)
+	if err != nil {
+		return err
+	}
+	if reason != "" && overflow == nil {
+		// A cut must not go by what a server said before it restarted.
+		known := t.server.Facts
+		if t.conv.ask(func() error { return t.server.Refresh(ctx) }) == nil && t.server.Facts != known {
+			clear(t.conv.counts)
+			if reason, err = t.inherit(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if overflow != nil {
+		t.conv.precision = exact
+		counted := refusedPlan.Tokens(t.conv, 4*t.server.Window)
+		if actual := max(overflow.PromptTokens, t.server.Window); actual > counted && counted < 4*t.server.Window {
+			t.state.Drift = actual - counted
+		}
+		if t.size(exact) > t.limits().Trigger {
+			reason = "the server found the prompt too large"
+		}
+	}
+	if reason != "" {
+		t.probe(ctx)
+		if err := t.cutNow(reason); err != nil {
+			return err
+		}
+		if err := t.syncAnchors(ctx); err != nil {
+			return err
+		}
+	}
+	t.recall(ctx)
+	return ctx.Err()
+}
+
+// inherit takes over the previous turn's plan, and returns why it needs a cut, or "".
+func (t *Turn) inherit(ctx context.Context) (string, error) {
+	t.cut, t.offered, t.receipt.Recall = nil, nil, nil
+	t.findView(ctx)
+	if t.server.Window > 0 {
+		t.takeOffer(ctx, t.limits())
+	}
+	if err := t.syncAnchors(ctx); err != nil || t.server.Window == 0 {
+		return "", err
+	}
+	return t.due(), nil
+}
+
+// due waits for the server to count new text only when the prompt could be past the trigger.
+func (t *Turn) due() string {
+	l, plan := t.limits(), t.view.plan
+	// What a question brings back must fit too.
+	if plan.Gap.To > 0 && t.wantsRecall() {
+		l.Trigger = min(l.Trigger, l.Ceiling-t.recallBudget())
+	}
+	shift := t.mayShift(t.last)
+	if t.state.Stopped && t.offered == nil {
+		return "the window stopped the last reply"
+	}
+	if t.size(atMost) <= l.Trigger && evict.Due(t.conv, plan, l, t.size(estimated), shift) == "" {
+		return ""
+	}
+	tokens := t.size(exact)
+	reason := evict.Due(t.conv, plan, l, tokens, shift)
+	if reason != "" && tokens < 2*l.Window && (!t.state.Measured || t.state.Pace.Reasons) && t.server.Counts() {
+		// Rounds counted alone show reasoning that the template drops from the whole.
+		if whole, err := t.conv.tokens(t.conv.prompt(plan), ""); err == nil {
+			t.state.Drift += len(whole) - tokens
+			return evict.Due(t.conv, plan, l, len(whole), shift)
+		}
+	}
+	return reason
+}
+
+func (t *Turn) cutNow(reason string) error {
+	c, err := t.makeCut(reason, t.last)
+	if err != nil || c == nil {
+		return err
+	}
+	t.cut, t.view, t.state.Drift = c, c.view, c.drift
+	t.unsaved = t.offer(t.parent, c)
+	return nil
+}
+
+// probe learns how the model's cache works, if that is not known yet.
+func (t *Turn) probe(ctx context.Context) {
+	if t.accepted && t.config.Profile.NeedsTraits() {
+		t.timed(&t.receipt.Timing.Priming, func() {
+			if err := t.server.Probe(ctx, false); err != nil {
+				t.fault(receipt.Cache, err)
+			}
+		})
+	}
+}

@@ -1,0 +1,175 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sakur4/chat"
+	"sakur4/evict"
+	"sakur4/fabric"
+	"sakur4/recall"
+	"sakur4/receipt"
+)
+
+// anchorBudget returns how many tokens the pins of one chat may take.
+func anchorBudget(window int) int { return window / 4 }
+
+// anchorText returns a pin as the model sees it.
+func anchorText(a fabric.Anchor) string {
+	return fmt.Sprintf("\n\n[%s] %s", strings.ToUpper(strings.ReplaceAll(string(a.Kind), "_", " ")), a.Text)
+}
+
+// syncAnchors takes back what was unpinned, and adds to the newest message each pin that the prompt lacks.
+func (t *Turn) syncAnchors(ctx context.Context) error {
+	carrier := evict.Carrier(t.conv)
+	if !t.trusted || carrier < 0 {
+		return nil
+	}
+	ctx, cancel := reading(ctx)
+	defer cancel()
+	anchors, err := t.store.Anchors(ctx, t.scope.Project, t.scope.Session)
+	if err != nil {
+		t.fault(receipt.Store, fmt.Errorf("reading the pins: %w", err))
+		return nil
+	}
+	isNoteOf := func(a fabric.Anchor, n evict.Note) bool { return n.Kind == evict.Anchor && n.Refs[0] == a.ID.String() }
+	unpinned := func(n evict.Note) bool {
+		return n.Kind == evict.Anchor && !slices.ContainsFunc(anchors, func(a fabric.Anchor) bool { return isNoteOf(a, n) })
+	}
+	if before := t.view.plan; slices.ContainsFunc(before.Notes, unpinned) {
+		t.setPlan(before.Without(unpinned))
+		t.receipt.Cut = &receipt.Cut{
+			Method: "retraction", Reason: "a pin was removed", Tokens: before.NoteTokens(evict.Anchor) - t.view.plan.NoteTokens(evict.Anchor),
+		}
+	}
+	t.conv.precision = exact
+	for _, a := range anchors {
+		if !slices.ContainsFunc(t.view.plan.Notes, func(n evict.Note) bool { return isNoteOf(a, n) }) {
+			t.inject(evict.Note{Kind: evict.Anchor, At: carrier, Text: anchorText(a), Refs: []string{a.ID.String()}})
+		}
+	}
+	if tokens, window := t.view.plan.NoteTokens(evict.Anchor), t.server.Window; window > 0 && tokens > anchorBudget(window) {
+		return chat.Overflow(fmt.Sprintf("the pins for this chat take %d tokens, and may take %d, a quarter of the window: "+
+			"list them with `sakur4d anchors` and remove some with `sakur4d unpin`", tokens, anchorBudget(window)), tokens, window)
+	}
+	return nil
+}
+
+func (t *Turn) inject(n evict.Note) {
+	n.Tokens = t.conv.Measure(n.Text)
+	t.setPlan(t.view.plan.With(n))
+	if t.receipt.Recall == nil {
+		t.receipt.Recall = &receipt.Recall{}
+	}
+	if t.receipt.Recall.Tokens += n.Tokens; n.Kind == evict.Anchor {
+		t.receipt.Recall.Anchors++
+	} else {
+		t.receipt.Recall.Passages += len(n.Refs)
+	}
+}
+
+func (t *Turn) recallBudget() int {
+	if t.server.Window == 0 {
+		return t.config.RecallBudget
+	}
+	return min(t.config.RecallBudget, t.server.Window/6)
+}
+
+// wantsRecall is false for a retry, which must get the very prompt that it got before.
+func (t *Turn) wantsRecall() bool {
+	return t.config.RecallBudget > 0 && !t.request.Constrained && t.mayStore() &&
+		evict.Carrier(t.conv) > t.parent && recall.Wanted(t.newest())
+}
+
+// newest returns the latest round.
+func (t *Turn) newest() []recall.Message {
+	var messages []recall.Message
+	for i := evict.RoundAt(t.conv, evict.Carrier(t.conv)).From; i < t.conv.Len(); i++ {
+		content := t.conv.content(i)
+		m := recall.Message{Role: string(t.conv.Role(i)), Text: content.Text, Tool: t.conv.toolOf(i), Output: evict.IsOutput(t.conv, i)}
+		for _, call := range content.Calls {
+			m.Calls = append(m.Calls, call.Name+" "+call.Arguments)
+		}
+		messages = append(messages, m)
+	}
+	return messages
+}
+
+// recall adds to the newest message what bears on it and is not in the prompt.
+func (t *Turn) recall(ctx context.Context) {
+	plan := t.view.plan
+	evicted := plan.Gap.To > 0 || len(plan.Clips) > 0
+	elsewhere := t.trusted && (t.caller.Session != "" || t.config.RecallProject)
+	if !evicted && !elsewhere || !t.wantsRecall() {
+		return
+	}
+	budget := t.recallBudget()
+	if t.server.Window > 0 {
+		budget = min(budget, t.limits().Ceiling-t.size(estimated))
+	}
+	r := recall.Request{
+		Scope: t.scope, Named: t.caller.Session != "", Project: t.config.RecallProject, Trusted: t.trusted,
+		Root: t.steps[0].node, Newest: t.newest(), Injected: map[string]bool{},
+		InPrompt: func(i int) bool {
+			return plan.Shows(i) && !slices.ContainsFunc(plan.Clips, func(c evict.Clip) bool { return c.At == i })
+		},
+		Shown: func(text string) bool {
+			return slices.ContainsFunc(plan.Notes, func(n evict.Note) bool { return strings.Contains(n.Text, text) })
+		},
+		Budget: budget, TokensPerByte: t.density(),
+	}
+	for _, n := range plan.Notes {
+		for _, ref := range n.Refs {
+			r.Injected[ref] = true
+		}
+	}
+	// The search reads the store, so this request's own history must be there first.
+	if evicted {
+		if err := t.journal.record(t.newPath()); err != nil {
+			t.fault(receipt.Store, fmt.Errorf("recording the history for recall: %w", err))
+			return
+		}
+		for _, s := range t.steps {
+			r.Path = append(r.Path, s.id())
+		}
+	}
+	t.conv.precision = exact
+	for try := 0; try < 3 && r.Budget > 0; try++ {
+		found, err := t.search(ctx, r)
+		if err != nil || found.Text == "" {
+			return
+		}
+		tokens := t.conv.Measure(found.Text)
+		if tokens <= budget {
+			t.inject(evict.Note{Kind: evict.Memory, At: evict.Carrier(t.conv), Text: found.Text, Refs: found.Refs})
+			return
+		}
+		r.TokensPerByte = max(r.TokensPerByte, float64(tokens)/float64(len(found.Text))) * 1.03
+	}
+}
+
+func (t *Turn) search(ctx context.Context, r recall.Request) (recall.Result, error) {
+	ctx, cancel := reading(ctx)
+	defer cancel()
+	found, err := recall.Select(ctx, t.store, r)
+	if err != nil {
+		t.fault(receipt.Store, fmt.Errorf("recalling: %w", err))
+	} else if found.Degraded != nil {
+		t.fault(receipt.Embedder, found.Degraded)
+	}
+	return found, err
+}
+
+// density returns the tokens per byte of this chat's text, going by its digests if it has any.
+func (t *Turn) density() float64 {
+	bytes, tokens := 0, 0
+	for _, n := range t.view.plan.Notes {
+		bytes, tokens = bytes+len(n.Text), tokens+n.Tokens
+	}
+	if bytes < 500 {
+		return float64(t.server.Estimate(1000)) / 1000
+	}
+	return float64(tokens) / float64(bytes)
+}
