@@ -38,8 +38,8 @@ function figures(r) {
     "Prefill time": duration(r.prompt_eval_ms),
     Overhead: duration(t.overhead_ms),
     Counting: duration(t.counting_ms),
-    Priming: t.priming_ms > 0 && duration(t.priming_ms),
-    Queued: t.queued_ms > 0 && duration(t.queued_ms),
+    Priming: t.priming_ms >= 1 && duration(t.priming_ms),
+    Queued: t.queued_ms >= 1 && duration(t.queued_ms),
   };
   return el(
     "dl",
