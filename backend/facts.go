@@ -131,8 +131,11 @@ func (s *Server) Refresh(ctx context.Context) error {
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.refreshing, m.read = false, time.Time{}
-	if err != nil {
+	if m.refreshing = false; ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if m.read = (time.Time{}); err != nil {
+		s.backend.config.Log.Debug("could not read the server's settings", "error", err)
 		return err
 	}
 	if facts.identity == "" && m.facts.identity != "" { // unloaded: what was known still stands
@@ -143,6 +146,7 @@ func (s *Server) Refresh(ctx context.Context) error {
 		m.traits = traits
 	}
 	if m.facts.identity != "" && (facts.identity != m.facts.identity || facts.boot != m.facts.boot || m.facts.Loaded && !facts.Loaded) {
+		s.backend.config.Log.Info("the server restarted, slept or changed its model", "model", facts.Model, "window", facts.Window)
 		m.cache.restart()
 		m.unprobed, m.limit = false, 0
 		s.backend.verdicts.Purge()
@@ -173,7 +177,10 @@ func (s *Server) readFacts(ctx context.Context) (Facts, error) {
 	case err == nil && props.Get("role").Str == "router":
 		return Facts{Llama: true, router: true}, nil
 	}
-	listed := s.listedModel(ctx)
+	listed, listErr := s.listedModel(ctx)
+	if listErr != nil {
+		return Facts{}, listErr
+	}
 	if err != nil || !window.Exists() {
 		size := cmp.Or(listed.Get("max_model_len").Int(), listed.Get("context_length").Int(), listed.Get("meta.n_ctx").Int())
 		return Facts{Loaded: true, Model: s.model.name, Window: int(size), identity: "plain " + s.model.name}, nil
@@ -191,15 +198,18 @@ func (s *Server) readFacts(ctx context.Context) (Facts, error) {
 }
 
 // listedModel returns the model's entry in /v1/models, or the only entry.
-func (s *Server) listedModel(ctx context.Context) gjson.Result {
-	body, _ := s.backend.call(ctx, s.key, "/v1/models", nil, nil)
+func (s *Server) listedModel(ctx context.Context) (gjson.Result, error) {
+	body, err := s.backend.call(ctx, s.key, "/v1/models", nil, nil)
+	if err != nil && (!Answered(err) || statusOf(err) >= http.StatusBadGateway) {
+		return gjson.Result{}, err
+	}
 	entries := gjson.GetBytes(body, "data").Array()
 	for _, entry := range entries {
 		if len(entries) == 1 || entry.Get("id").Str == s.model.name {
-			return entry
+			return entry, nil
 		}
 	}
-	return gjson.Result{}
+	return gjson.Result{}, nil
 }
 
 // call makes a control call about this model.

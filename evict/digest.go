@@ -11,22 +11,61 @@ import (
 // from an evicted message to the head is, to the server, a pure deletion.
 const Seam = " ["
 
+// A digest is two notes, so that old records of work can go while the user's words stay cached.
 const (
-	firstTitle = Seam + "Notes by sakur4 on earlier turns that left the window. Ask about any of it to get the full text back.]\n"
-	laterTitle = Seam + "More notes]\n"
+	wordsTitle = Seam + "sakur4: the user said this in turns that left the window. It still holds, and later words win.]\n"
+	workTitle  = Seam + "sakur4: a record of earlier work. Ask about any of it to get the full text back.]\n"
 	closing    = "End of notes"
 )
 
-// writeNotes carries the notes over and appends the new digest, or merges the
-// digests into one when they would pass their budget.
+func isDigest(n Note) bool { return n.Kind == Digest }
+func isWork(n Note) bool   { return n.Work }
+
+// writeNotes carries the notes over and appends the new digest. When the digests
+// would pass their budget, the records of work are merged, and if that is not
+// enough the user's words are too.
 func (k *cutter) writeNotes() {
-	head := k.next.Gap.From - 1
-	k.next.Notes = k.prev.Without(func(n Note) bool { return n.Kind != Digest && !k.next.Shows(n.At) }).Notes
+	k.next.Notes = k.prev.Without(func(n Note) bool { return !isDigest(n) && !k.next.Shows(n.At) }).Notes
 	for i, n := range k.next.Notes {
-		if n.Kind == Digest && (!k.shift || !k.next.Shows(n.At)) {
-			k.next.Notes[i].At = head
+		if !isDigest(n) {
+			continue
+		}
+		if !k.shift {
+			n.At = k.next.Gap.From - 1
+		}
+		// A deletion cannot reorder, so a digest closes up only to the nearest message that stays.
+		for !k.next.Shows(n.At) {
+			n.At--
+		}
+		k.next.Notes[i] = n
+	}
+	budget := k.digestBudget()
+	fresh, all := k.evicted(k.prev), k.evicted(Plan{})
+	k.report.Messages = len(fresh)
+	work := k.workShare(fresh)
+	wordsRoom := budget - min(k.limits.Digest, budget)/4
+
+	words := k.writeWords(fresh, wordsRoom-k.next.Without(isWork).NoteTokens(Digest), work/2)
+	if k.report.TypedDropped > 0 || k.next.Without(isWork).NoteTokens(Digest) > budget {
+		k.merge(isDigest)
+		if words = k.writeWords(all, wordsRoom, 0); k.report.TypedDropped > 0 && len(all) > len(fresh) {
+			// Trimming to half leaves the next cuts room to append instead of merging again.
+			rules := readWords(k, all, k.limits.Digests).ruleBytes() / 3
+			words = k.writeWords(all, min(wordsRoom, max(k.limits.Digests/2, rules)), 0)
 		}
 	}
+	k.add(Note{Text: words})
+	if k.next.NoteTokens(Digest)+work/2 > budget {
+		k.merge(isWork)
+	}
+	if k.report.Merged {
+		fresh, work = all, k.limits.Digest
+	}
+	k.add(Note{Work: true, Text: k.writeWork(fresh, min(work, budget-k.next.NoteTokens(Digest)))})
+}
+
+// digestBudget is the room for all digests. Recalled text gives way to them if it must.
+func (k *cutter) digestBudget() int {
 	// Anchors that were evicted come back on the newest message, and need their room.
 	room := k.limits.Ceiling - k.size() - k.prev.NoteTokens(Anchor)
 	if room-k.next.NoteTokens(Memory) < k.next.NoteTokens(Digest) {
@@ -35,27 +74,36 @@ func (k *cutter) writeNotes() {
 	if room -= k.next.NoteTokens(Memory); room < k.limits.Digest {
 		room += (k.limits.Window - k.limits.Ceiling) / 2 // the user's rules come before a long reply
 	}
-	budget := min(k.limits.Digests, room)
+	return max(0, min(k.limits.Digests, room))
+}
 
-	fresh := k.evicted(k.prev)
-	k.report.Messages = len(fresh)
-	text := ""
-	if len(fresh) > 0 {
-		text = k.digest(fresh, budget-k.next.NoteTokens(Digest), false)
+// workShare sizes a record of work at about 3% of the text that it stands for.
+func (k *cutter) workShare(messages []int) int {
+	const bytesPerToken = 110
+	bytes := 0
+	for _, i := range slices.Backward(messages) {
+		if bytes += len(k.Message(i).allText()); bytes > k.limits.Digest*bytesPerToken {
+			break
+		}
 	}
-	if k.next.NoteTokens(Digest) > budget || text == "" && len(fresh) > 0 {
-		k.report.Merged = k.next.NoteTokens(Digest) > 0
-		k.next = k.next.Without(func(n Note) bool { return n.Kind == Digest })
-		text = k.digest(k.evicted(Plan{}), budget, true)
-	}
-	if text == "" {
+	return min(max(bytes/bytesPerToken, min(100, bytes/8)), k.limits.Digest)
+}
+
+func (k *cutter) merge(match func(Note) bool) {
+	k.report.Merged = k.report.Merged || slices.ContainsFunc(k.next.Notes, match)
+	k.next = k.next.Without(match)
+}
+
+func (k *cutter) add(n Note) {
+	if n.Text == "" {
 		return
 	}
-	note := Note{Kind: Digest, At: head, Text: text, Tokens: k.Measure(text)}
+	n.Kind, n.At, n.Tokens = Digest, k.next.Gap.From-1, k.Measure(n.Text)
 	if k.shift {
-		note.At = max(Carrier(k), head)
+		n.At = max(Carrier(k), n.At)
 	}
-	k.next, k.report.DigestTokens = k.next.With(note), note.Tokens
+	k.next = k.next.With(n)
+	k.report.DigestTokens += n.Tokens
 }
 
 // evicted lists the messages that since showed and the next plan does not.
@@ -69,57 +117,51 @@ func (k *cutter) evicted(since Plan) []int {
 	return gone
 }
 
-// typedTokens estimates the room that the user's evicted words need, up to a third of the digests' budget.
+// typedTokens is the room that the user's evicted words need, up to a third of the digests' budget.
 func (k *cutter) typedTokens() int {
-	said := readWords(k, k.evicted(Plan{}), k.limits.Digests)
-	return min(k.Measure(said.render(k.limits.Digests*2, 0)), k.limits.Digests/3)
+	fresh := readWords(k, k.evicted(k.prev), k.limits.Digests).render(k.limits.Digests*2, 0)
+	return min(k.prev.Without(isWork).NoteTokens(Digest)+k.Measure(note(wordsTitle, fresh)), k.limits.Digests/3)
 }
 
-// digest writes the notes on some messages in at most budget tokens. It returns
-// "" if the user's words do not all fit, unless force lets it leave some out.
-func (k *cutter) digest(messages []int, budget int, force bool) string {
-	title := firstTitle
-	if k.next.NoteTokens(Digest) > 0 {
-		title = laterTitle
-	}
-	budget -= k.Measure(title+closing) + 4 // parts counted apart may join into more tokens
-	work := k.limits.Digest
-	if force && len(k.evicted(k.prev)) < len(messages) {
-		work *= 2 // it stands for every earlier digest too
-	}
-
+// writeWords quotes the user within some tokens. Pasted text gets pastedBytes, if all that was typed fits.
+func (k *cutter) writeWords(messages []int, tokens, pastedBytes int) string {
 	said := readWords(k, messages, k.limits.Digests)
-	pasted := min(work, max(budget, 0)) / 2 // in bytes, so about an eighth of the work's share
-	room := budget - min(work, budget)/4
-	words := said.render(16*max(room, 0), pasted)
-	if said.dropped(typed) > 0 || k.Measure(words) > room {
-		words = said.render(16*max(room, 0), 0)
+	const mostBytesPerToken = 16
+	text := note(wordsTitle, said.render(mostBytesPerToken*max(tokens, 0), pastedBytes))
+	if said.dropped(typed) > 0 || k.Measure(text) > tokens {
+		text = note(wordsTitle, said.render(mostBytesPerToken*max(tokens, 0), 0))
 	}
-	if said.dropped(typed) > 0 || k.Measure(words) > room {
-		if !force {
-			return ""
-		}
-		// Trimming to half leaves the next cuts room to append instead of merging again.
-		room = min(room, max(k.limits.Digests/2, said.ruleBytes()/3))
-		words = said.render(largest(room, 0, func(n int) int { return k.Measure(said.render(n, 0)) }), 0)
+	if said.dropped(typed) > 0 || k.Measure(text) > tokens {
+		text = k.fitted(tokens, wordsTitle, func(bytes int) string { return said.render(bytes, 0) })
 	}
 	k.report.TypedDropped, k.report.PastedDropped = said.dropped(typed), said.dropped(output)
-	if budget <= 0 {
-		return ""
-	}
-
-	done := readWork(k, messages, k.shownText()+words)
-	spent := k.Measure(words)
-	work = min(max(work-spent, work*2/3), budget-spent)
-	record := done.render(largest(work, 0, func(n int) int { return k.Measure(done.render(n)) }))
-	return title + words + record + closing
+	return text
 }
 
-// shownText is what the next prompt says apart from the new digest.
+func (k *cutter) writeWork(messages []int, tokens int) string {
+	if len(messages) == 0 || tokens <= 0 {
+		return ""
+	}
+	return k.fitted(tokens, workTitle, readWork(k, messages, k.shownText()).render)
+}
+
+// fitted returns the longest note that render can make within tokens.
+func (k *cutter) fitted(tokens int, title string, render func(bytes int) string) string {
+	return note(title, render(largest(tokens, 0, func(bytes int) int { return k.Measure(note(title, render(bytes))) })))
+}
+
+func note(title, body string) string {
+	if body == "" {
+		return ""
+	}
+	return title + body + closing
+}
+
+// shownText is what the next prompt says so far.
 func (k *cutter) shownText() string {
 	var text strings.Builder
 	for _, n := range k.next.Notes {
-		if n.Kind == Digest {
+		if isDigest(n) {
 			text.WriteString(n.Text + "\n")
 		}
 	}

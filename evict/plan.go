@@ -22,6 +22,8 @@ type Note struct {
 	At     int
 	Text   string
 	Tokens int
+	// Work marks the part of a digest that records the agent's work, as against the user's words.
+	Work bool
 	// Refs name what the text came from: an anchor, or recalled passages.
 	Refs []string
 }

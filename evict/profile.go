@@ -83,6 +83,8 @@ type Limits struct {
 	Prefix       int
 	// Digest is the size of one digest, apart from the user's words, and Digests the size of all.
 	Digest, Digests int
+	// NoReads gives all of Keep to recent text, and none to the reads of files being edited.
+	NoReads bool
 	// Early allows a cut before the trigger, on a turn where it is cheap.
 	Early bool
 }

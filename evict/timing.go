@@ -22,7 +22,7 @@ func (l Limits) earliest(p Plan) int {
 	if !l.Early || p.Gap.To == 0 {
 		return l.Trigger
 	}
-	return l.Trigger - l.Window/4
+	return l.Trigger - l.Window/3
 }
 
 // Near reports whether the next turn may well pass the trigger, going by the
@@ -45,16 +45,14 @@ func worthCutting(c Chat, p Plan, l Limits) bool {
 }
 
 // cheapNow weighs what a cut would read again now against the room that it gives up.
-// At the trigger a cut reads about three quarters of the tail again.
 func cheapNow(c Chat, p Plan, l Limits, tokens int) bool {
 	newest := RoundAt(c, c.Len()-1)
 	if c.Tokens(newest, p.Clips) < l.Tail/4 {
 		return false // the tail is short only because a large round just left it, and the agent still needs that
 	}
 	again := spanTokens(c, p.Clips, Rounds(c, Span{tailStart(c, p.Clips, p.Gap.To, l.Tail), newest.From}))
-	usual := l.Tail * 3 / 4
-	cycle := max(1, l.Trigger-c.Tokens(Opening(c), p.Clips)-p.NoteTokens(Digest)-l.Tail)
-	return usual-again > usual*(l.Trigger-tokens)*2/cycle
+	// The bar falls from half the tail at the trigger to nothing at the earliest size.
+	return 2*again*(l.Trigger-l.earliest(p)) < l.Tail*(tokens-l.earliest(p))
 }
 
 func spanTokens(c Chat, clips []Clip, spans []Span) int {

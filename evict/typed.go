@@ -75,7 +75,11 @@ func split(text string, isOutput, afterCommand bool, longest int) []passage {
 		case isShort || !fenced && !fence && isProse(line):
 			proseBytes += len(line)
 			for _, sentence := range sentences(line) {
-				passages = append(passages, passage{text: sentence, rank: rankOf(sentence, isShort, afterCommand)})
+				p := passage{text: sentence, rank: rankOf(sentence, isShort, afterCommand)}
+				if p.rank == typed && !isShort && strings.HasSuffix(strings.TrimRight(line, "\r\n"), "    ") {
+					p.rank = prose // padded to a terminal's width
+				}
+				passages = append(passages, p)
 			}
 		case last >= 0 && passages[last].rank == output && len(passages[last].text) < shortMessage:
 			passages[last].text += line

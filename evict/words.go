@@ -31,8 +31,8 @@ type passage struct {
 // words is what the user said in some messages, in order.
 type words []passage
 
-// readWords splits the user's messages into passages. One message's prose past a
-// third of the digests' budget counts as a pasted document.
+// readWords splits the user's messages into passages. A message whose prose
+// would take over a quarter of the digests' budget counts as a pasted document.
 func readWords(c Chat, messages []int, budget int) words {
 	var all words
 	seen := map[string]bool{}
@@ -41,7 +41,7 @@ func readWords(c Chat, messages []int, budget int) words {
 			return
 		}
 		seen[text] = true
-		passages := split(text, isOutput, afterCommand, budget*4/3)
+		passages := split(text, isOutput, afterCommand, budget)
 		for _, p := range slices.Backward(passages) {
 			p.message = len(seen)
 			all = append(all, p)
@@ -117,10 +117,7 @@ func (w words) write() string {
 			out.WriteString("- " + text + "\n")
 		}
 	}
-	if out.Len() == 0 {
-		return ""
-	}
-	return "The user said, and later words win:\n" + out.String()
+	return out.String()
 }
 
 // dropped counts what the last render left out: typed passages, or pasted ones.

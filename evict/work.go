@@ -189,7 +189,7 @@ func under(folder string, paths []string) []string {
 // workingReads returns, within budget, the rounds before the tail that last
 // read a file which is being edited: the next edit must quote that text.
 func (k *cutter) workingReads(tail, budget int) []Span {
-	if budget <= 0 {
+	if budget <= 0 || k.limits.NoReads {
 		return nil
 	}
 	edited := map[string]bool{}

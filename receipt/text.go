@@ -51,6 +51,12 @@ func (r *Receipt) Line() string {
 // LogValue implements slog.LogValuer.
 func (r *Receipt) LogValue() slog.Value { return slog.StringValue(r.Line()) }
 
+// Whole is a Receipt that logs all of itself.
+type Whole Receipt
+
+// LogValue implements slog.LogValuer.
+func (w *Whole) LogValue() slog.Value { return slog.StringValue((*Receipt)(w).String()) }
+
 // String returns the whole receipt, for a terminal.
 func (r *Receipt) String() string {
 	var out strings.Builder

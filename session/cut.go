@@ -34,11 +34,17 @@ func (t *Turn) makeCut(reason string, last *sent) (*cut, error) {
 		// The planner sees the sum of the rounds, and the server a prompt larger by this share.
 		l.Trigger, l.Ceiling = l.Trigger*(before-drift)/before, l.Ceiling*(before-drift)/before
 	}
-	if t.mayShift(last) {
-		if c, err := t.tryCut(l, true); err != nil || c == nil {
+	// A digest that closes up to a kept read can change the read's last token, which ends a shift there.
+	for shifted := l; t.mayShift(last); shifted.NoReads = true {
+		c, err := t.tryCut(shifted, true)
+		if err != nil || c == nil {
 			return nil, err
-		} else if t.findDeletion(c, last) {
+		}
+		if t.findDeletion(c, last) {
 			return t.describe(c, "shift", reason), nil
+		}
+		if shifted.NoReads || len(c.plan.Kept) == 0 {
+			break
 		}
 	}
 	c, err := t.tryCut(l, false)
@@ -80,7 +86,7 @@ func (t *Turn) findDeletion(c *cut, last *sent) bool {
 	deletion := backend.FindDeletion(old, c.tokens)
 	c.deletion = &deletion
 	again := len(c.tokens) - deletion.Kept() - c.report.DigestTokens - t.tokensAfter(last.length())
-	return again <= t.limits().Tail/2
+	return again <= t.limits().Tail/4
 }
 
 // tokensAfter returns the size of the messages from the n-th on, to the nearest round.

@@ -49,6 +49,7 @@ func (t *Turn) Finish(e Ending) {
 	t.record(e)
 
 	t.config.Log.Info("turn", "session", r.Session, "summary", r)
+	t.config.Log.Debug("receipt", "receipt", (*receipt.Whole)(r))
 	if t.config.OnReceipt != nil {
 		t.config.OnReceipt(r)
 	}
@@ -193,7 +194,7 @@ func (t *Turn) newPath() path {
 	}
 	for i := max(from, 0); i < len(t.steps); i++ {
 		e := episodeOf(t.steps[i], t.steps[0].node, *t.conv.content(i))
-		e.Tool, e.At = t.conv.toolOf(i), t.arrived
+		e.Tool, e.Output, e.At = t.conv.toolOf(i), evict.IsOutput(t.conv, i), t.arrived
 		p.steps, p.episodes, p.bytes = append(p.steps, t.steps[i]), append(p.episodes, e), p.bytes+len(t.conv.messages[i].Raw)+200
 	}
 	return p

@@ -100,7 +100,7 @@ func (t *Turn) newest() []recall.Message {
 // recall adds to the newest message what bears on it and is not in the prompt.
 func (t *Turn) recall(ctx context.Context) {
 	plan := t.view.plan
-	evicted := plan.Gap.To > 0 || len(plan.Clips) > 0
+	evicted := plan.Gap.To > 0 || len(plan.Clips) > 0 || t.state.Shrunk
 	elsewhere := t.trusted && (t.caller.Session != "" || t.config.RecallProject)
 	if !evicted && !elsewhere || !t.wantsRecall() {
 		return

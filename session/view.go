@@ -35,6 +35,8 @@ type markState struct {
 	Measured bool `json:"measured,omitzero"`
 	// Stopped is set when the window ended the reply.
 	Stopped bool `json:"stopped,omitzero"`
+	// Shrunk is set once the client has replaced an old tool result with less.
+	Shrunk bool `json:"shrunk,omitzero"`
 	// ResultBytes and Version tell a chat whose results were shrunk from another chat.
 	ResultBytes int         `json:"result_bytes,omitzero"`
 	Version     fabric.Hash `json:"version"`
@@ -59,7 +61,7 @@ func (t *Turn) markKey(kind string, at fabric.Hash) fabric.Hash {
 func (t *Turn) findView(ctx context.Context) {
 	t.viewKey = fabric.Sum(fmt.Appendf(nil, "%q %q %d %t", t.caller.Session, t.request.Model, t.server.Window, t.trusted))
 	t.parent, t.from = -1, &mark{view: &view{}}
-	leaf := len(t.steps) - 1
+	leaf, shrunk := len(t.steps)-1, false
 	if i, m := t.deepestMark(ctx, exactMark, -1); m != nil {
 		t.parent, t.from = i, m
 	}
@@ -68,10 +70,11 @@ func (t *Turn) findView(ctx context.Context) {
 	if leaf >= 0 && t.parent < evict.RoundAt(t.conv, leaf).From-1 && t.steps[leaf].resultBytes > 0 {
 		if i, m := t.deepestMark(ctx, nodeMark, t.parent); m != nil &&
 			t.steps[i].resultBytes+64 < m.ResultBytes && (i < leaf || m.Version == t.steps[i].version) {
-			t.parent, t.from = i, m
+			t.parent, t.from, shrunk = i, m, true
 		}
 	}
 	t.view, t.state = t.from.view, t.from.markState
+	t.state.Shrunk = t.state.Shrunk || shrunk
 }
 
 // deepestMark looks for a kind of mark from the end of the path back to, but not at, floor.
