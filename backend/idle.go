@@ -36,6 +36,7 @@ type job struct {
 	start    time.Time
 	stopped  chan struct{} // closed when no further step may start
 	stepping chan struct{} // full during a step
+	done     <-chan struct{}
 	cancel   context.CancelFunc
 }
 
@@ -84,7 +85,7 @@ func (s *Server) InPause(chat ChatKey, work func(context.Context, *Lease)) {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	j := &job{start: time.Now().Add(quiet), stopped: make(chan struct{}), stepping: make(chan struct{}, 1), cancel: cancel}
+	j := &job{start: time.Now().Add(quiet), stopped: make(chan struct{}), stepping: make(chan struct{}, 1), done: ctx.Done(), cancel: cancel}
 	own := *s
 	l := &Lease{Server: &own, chat: chat, unattended: true, job: j}
 	if !l.tryAlone() {
@@ -95,9 +96,9 @@ func (s *Server) InPause(chat ChatKey, work func(context.Context, *Lease)) {
 	s.backend.work.Go(func() {
 		defer func() {
 			l.Release()
-			cancel()
 			i.mu.Lock()
 			defer i.mu.Unlock()
+			defer cancel()
 			if i.job == j {
 				i.job = nil
 			}
@@ -179,5 +180,15 @@ func (l *Lease) Prefill(ctx context.Context, tokens []int32, cached int) error {
 				c.timed(result.prefilled, took)
 			}
 		})
+	}
+}
+
+// Idle waits for the work in the pause, if there is any.
+func (b *Backend) Idle() {
+	b.idle.mu.Lock()
+	j := b.idle.job
+	b.idle.mu.Unlock()
+	if j != nil {
+		<-j.done
 	}
 }

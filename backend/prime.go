@@ -108,7 +108,12 @@ func (l *Lease) flush(ctx context.Context) (err error) {
 		_, err = l.wipe(ctx, anySlot)
 	} else if l.Traits().SharedPool {
 		// An empty prompt leaves nothing behind: one token in another slot can keep a sliding window from loading.
-		_, err = l.run(ctx, prime{Prompt: "", Slot: anySlot})
+		// It spares the slot that it runs in, so a second one follows in another.
+		for range 2 {
+			if _, err = l.run(ctx, prime{Prompt: "", Slot: anySlot}); err != nil {
+				break
+			}
+		}
 	}
 	return err
 }

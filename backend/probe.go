@@ -86,10 +86,10 @@ func (l *Lease) probe(ctx context.Context) (Traits, error) {
 
 	// Copy the slot, spoil its end, empty it, and see whether the copy comes back whole.
 	if failed == nil && l.copyToRAM(ctx, held) == nil {
-		reused(prime{Prompt: withNonce(held[:len(held)-3]), Slot: slot})
+		reused(prime{Prompt: withNonce(held[:len(held)-20]), Slot: slot})
 		_, err := l.wipe(ctx, slot)
 		failed = errors.Join(failed, err)
-		t.RAMCache = reused(prime{Prompt: withNonce(held), Slot: anySlot}) == len(held)
+		t.RAMCache = reused(prime{Prompt: withNonce(held), Slot: anySlot}) > len(held)-20
 	}
 	if l.Slots > 1 && failed == nil {
 		// A shared pool empties idle slots when another starts, but only into a RAM cache. Without one, assume it.

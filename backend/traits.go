@@ -71,7 +71,7 @@ func (s *Server) traitsKey(f Facts) string {
 }
 
 func (s *Server) storedTraits(ctx context.Context, f Facts) (t Traits) {
-	if settings := s.backend.config.Settings; settings != nil && f.Llama && !f.Simulated {
+	if settings := s.backend.config.Settings; settings != nil && f.Llama {
 		if data, err := settings.Setting(ctx, s.traitsKey(f)); err != nil || json.Unmarshal(data, &t) != nil {
 			return Traits{}
 		}
@@ -91,7 +91,7 @@ func (s *Server) learn(change func(*Traits)) {
 	change(&m.traits)
 	data, _ := json.Marshal(m.traits)
 	m.mu.Unlock()
-	if settings := s.backend.config.Settings; settings != nil && !s.Simulated {
+	if settings := s.backend.config.Settings; settings != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
 		defer cancel()
 		if err := settings.SetSetting(ctx, s.traitsKey(s.Facts), data); err != nil {

@@ -13,9 +13,11 @@ package embedded
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sakur4/backend/embedded/chatml"
@@ -79,6 +81,9 @@ type Call = chatml.Call
 
 // Server is a simulated llama-server. It is safe for concurrent use.
 type Server struct {
+	// marker is random for each start, as the real server's media marker is.
+	marker atomic.Pointer[string]
+
 	config Config
 	routes http.Handler
 
@@ -131,6 +136,7 @@ func (s *Server) Prefilled() int {
 }
 
 func (s *Server) reset() {
+	s.marker.Store(new("<__media_" + rand.Text() + "__>"))
 	s.failRunning(errRestarted)
 	s.ram = nil
 	s.slots = make([]*slot, cmp.Or(s.config.Slots, sharedSlots))

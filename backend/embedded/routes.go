@@ -144,6 +144,7 @@ func (s *Server) props(*call) (any, error) {
 		"bos_token":                   chatml.Start,
 		"eos_token":                   chatml.End,
 		"build_info":                  buildInfo,
+		"media_marker":                s.marker.Load(),
 		"is_sleeping":                 false,
 	}, nil
 }
