@@ -27,6 +27,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"sakur4/bench/internal/child"
 )
 
 func main() {
@@ -50,7 +52,7 @@ func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		if o.binary, err = buildProxy(ctx, dir); err != nil {
+		if o.binary, err = child.Build(ctx, dir); err != nil {
 			return err
 		}
 	}

@@ -9,9 +9,11 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"sakur4/bench/internal/api"
+	"sakur4/bench/internal/child"
 	"sakur4/internal/workload"
 )
 
@@ -48,10 +50,12 @@ func measure(ctx context.Context, o options, model string, who contender, c work
 	defer front.Close()
 	target := front.URL
 	if who.proxy {
-		if target, stop, err = startProxy(ctx, o, front.URL, dir); err != nil {
+		proxy, err := child.Start(ctx, o.binary, front.URL, dir, strings.Fields(o.proxyFlags)...)
+		if err != nil {
 			return score{}, err
 		}
-		defer stop()
+		defer proxy.Stop()
+		target = proxy.URL
 		wire.awaitIdle(ctx, probeGrace)
 		wire.take() // the probe is no part of the conversation's cost
 	}

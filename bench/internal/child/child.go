@@ -1,4 +1,5 @@
-package main
+// Package child runs a proxy as a process of its own, as a user would.
+package child
 
 import (
 	"bytes"
@@ -10,11 +11,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
-func buildProxy(ctx context.Context, dir string) (string, error) {
+// Build compiles sakur4d into dir and returns its path.
+func Build(ctx context.Context, dir string) (string, error) {
 	binary := filepath.Join(dir, "sakur4d")
 	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "sakur4/cmd/sakur4d").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build sakur4d: %w\n%s", err, out)
@@ -22,39 +23,50 @@ func buildProxy(ctx context.Context, dir string) (string, error) {
 	return binary, nil
 }
 
-// startProxy runs sakur4d as a user would, with a new store in dir, and waits until it is healthy.
-func startProxy(ctx context.Context, o options, upstream, dir string) (url string, stop func(), err error) {
+// Proxy is a running proxy.
+type Proxy struct {
+	URL  string
+	PID  int
+	Stop func()
+}
+
+// Start runs `binary proxy` with a new store in dir, and waits until it is healthy.
+func Start(ctx context.Context, binary, upstream, dir string, flags ...string) (*Proxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	bind := listener.Addr().String()
 	listener.Close()
 
 	ctx, cancel := context.WithCancel(ctx)
 	args := []string{"proxy", "--bind", bind, "--upstream", upstream, "--db", filepath.Join(dir, "store.db")}
-	cmd := exec.CommandContext(ctx, o.binary, append(args, strings.Fields(o.proxyFlags)...)...)
+	cmd := exec.CommandContext(ctx, binary, append(args, flags...)...)
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 5 * time.Second
+	if err := cmd.Start(); err != nil {
+		cancel()
+		return nil, err
+	}
 	var exit error
 	exited := make(chan struct{})
 	go func() {
-		exit = cmd.Run()
+		exit = cmd.Wait()
 		close(exited)
 	}()
 
-	url = "http://" + bind
+	url := "http://" + bind
 	for !healthy(ctx, url) {
 		select {
 		case <-exited:
 			cancel()
-			return "", nil, errors.Join(fmt.Errorf("sakur4d did not start: %s", &output), exit)
+			return nil, errors.Join(fmt.Errorf("sakur4d did not start: %s", &output), exit)
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
-	return url, func() { cancel(); <-exited }, nil
+	return &Proxy{url, cmd.Process.Pid, func() { cancel(); <-exited }}, nil
 }
 
 func healthy(ctx context.Context, url string) bool {
