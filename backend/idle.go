@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// quiet is how long a client must have been silent before the server is given work.
-	quiet = 60 * time.Millisecond
+	// Quiet is how long a client must have been silent before the server is given work.
+	Quiet = 60 * time.Millisecond
 	// grace is how long a request waits for the side request in flight. The
 	// server notices a hang-up only once a second, and until then would give
 	// the request another, empty slot; so work is sliced to finish within this.
-	grace = 80 * time.Millisecond
-	slice = grace / 2
+	grace = 90 * time.Millisecond
+	slice = 60 * time.Millisecond
 )
 
 // ErrInterrupted ends work in a pause when a client comes back.
@@ -85,7 +85,7 @@ func (s *Server) InPause(chat ChatKey, work func(context.Context, *Lease)) {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	j := &job{start: time.Now().Add(quiet), stopped: make(chan struct{}), stepping: make(chan struct{}, 1), done: ctx.Done(), cancel: cancel}
+	j := &job{start: time.Now().Add(Quiet), stopped: make(chan struct{}), stepping: make(chan struct{}, 1), done: ctx.Done(), cancel: cancel}
 	own := *s
 	l := &Lease{Server: &own, chat: chat, unattended: true, job: j}
 	if !l.tryAlone() {
@@ -110,6 +110,9 @@ func (s *Server) InPause(chat ChatKey, work func(context.Context, *Lease)) {
 		}
 	})
 }
+
+// Postpone makes the pause's first step wait longer.
+func (l *Lease) Postpone(d time.Duration) { l.job.start = l.job.start.Add(d) }
 
 // Step runs do without a client's request coming between its parts.
 // In a pause it first waits for quiet, and fails once a client is back.
@@ -141,7 +144,7 @@ func (l *Lease) Step(ctx context.Context, do func() error) error {
 }
 
 // A slice is at most one of the server's batches. Below leastSlice the server is too slow to be lent a pause.
-const leastSlice, mostSlice = 8, 500
+const leastSlice, mostSlice = 8, 2048
 
 // Prefill extends the slot that was last primed, or else the best match, to hold tokens.
 // In a pause it does so in slices, each of which stays useful if a client returns.

@@ -55,7 +55,7 @@ func (l *Lease) send(ctx context.Context, p prime) (primed, error) {
 		return primed{}, err
 	}
 	if p.Prompt == "" {
-		return primed{}, nil // its figures are the slot's previous ones
+		return primed{}, nil
 	}
 	figures := gjson.GetManyBytes(body, "id_slot", "timings.cache_n", "timings.prompt_n")
 	if slices.ContainsFunc(figures, func(r gjson.Result) bool { return r.Type != gjson.Number }) {
@@ -103,17 +103,20 @@ func (l *Lease) wipe(ctx context.Context, slot int) (int, error) {
 
 // flush moves the idle chats to the RAM cache, where the server then looks for
 // the next prompt. Slots with windows of their own stay as they are.
-func (l *Lease) flush(ctx context.Context) (err error) {
-	if l.Slots == 1 {
-		_, err = l.wipe(ctx, anySlot)
-	} else if l.Traits().SharedPool {
-		// An empty prompt leaves nothing behind: one token in another slot can keep a sliding window from loading.
-		// It spares the slot that it runs in, so a second one follows in another.
-		for range 2 {
-			if _, err = l.run(ctx, prime{Prompt: "", Slot: anySlot}); err != nil {
-				break
-			}
-		}
+func (l *Lease) flush(ctx context.Context) error {
+	traits := l.Traits()
+	if l.Slots > 1 && !traits.SharedPool {
+		return nil
+	}
+	slot, err := l.wipe(ctx, anySlot)
+	if err != nil || l.Slots == 1 || traits.Kind != Windowed || !l.alone() {
+		return err
+	}
+	// On b9222 even that one token keeps a sliding window from loading into another
+	// slot. An empty prompt clears the other slots and leaves nothing, but repeats its
+	// slot's last figures as if it had read them, so it runs where the wipe just did.
+	if _, err = l.wipe(ctx, (slot+1)%l.Slots); err == nil {
+		_, err = l.run(ctx, prime{Prompt: "", Slot: slot})
 	}
 	return err
 }

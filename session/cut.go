@@ -91,10 +91,9 @@ func (t *Turn) findDeletion(c *cut, last *sent) bool {
 
 // tokensAfter returns the size of the messages from the n-th on, to the nearest round.
 func (t *Turn) tokensAfter(n int) (tokens int) {
-	for _, s := range t.view.plan.Spans(t.conv) {
-		if s.To > n {
-			tokens += t.conv.Tokens(s, t.view.plan.Clips)
-		}
+	for to := t.conv.Len(); to > max(n, t.view.plan.Gap.To); {
+		round := evict.RoundAt(t.conv, to-1)
+		tokens, to = tokens+t.conv.Tokens(round, t.view.plan.Clips), round.From
 	}
 	return tokens
 }

@@ -26,6 +26,9 @@ type sent struct {
 	// reasoned is set if the reply had reasoning.
 	reasoned          bool
 	prompt, generated int
+	measured          bool // prompt is the server's figure
+	ended             time.Time
+	rhythm            rhythm
 	pause             pause
 }
 
@@ -34,7 +37,7 @@ func (s *sent) length() int { return s.leaf.depth + 1 }
 func (t *Turn) sent() *sent {
 	r := t.request
 	s := &sent{
-		view: t.view, leaf: &step{depth: -1}, asides: t.asides(),
+		view: t.view, leaf: &step{depth: -1}, asides: t.asides(), measured: t.receipt.Prompt != nil, ended: time.Now(), rhythm: t.rhythm(),
 		system: hashAll(r.System), tools: xxh3.Hash(r.Tools), options: xxh3.Hash(r.TemplateOptions()),
 	}
 	if t.last != nil && t.last.system == s.system {
@@ -89,6 +92,13 @@ type change struct {
 }
 
 func (t *Turn) change(last *sent) change {
+	if t.compared.with != last {
+		t.compared.with, t.compared.change = last, t.compare(last)
+	}
+	return t.compared.change
+}
+
+func (t *Turn) compare(last *sent) change {
 	r := t.request
 	if last.system != hashAll(r.System) {
 		lines, lengths := t.systemLines()
@@ -126,7 +136,7 @@ func (t *Turn) change(last *sent) change {
 		}
 	}
 	for i := range min(first.message, last.length()-1, t.conv.Len()) {
-		if last.plan.Shows(i) && hashAll(r.Messages[i].Asides) != last.asides[i] {
+		if (r.Messages[i].Asides != nil || len(last.asides) > 0) && last.plan.Shows(i) && hashAll(r.Messages[i].Asides) != last.asides[i] {
 			return change{cause: receipt.HistoryEdited, detail: fmt.Sprintf("the client changed the system message after message %d", t.number(i)), message: i}
 		}
 	}

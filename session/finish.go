@@ -133,7 +133,7 @@ func (t *Turn) account() {
 		state.Pace.LongestReply = max(state.Pace.LongestReply, *r.Generated)
 	}
 	if t.parent >= 0 && t.parent < t.conv.Len()-1 {
-		const recent = 16
+		const recent = 32
 		growth := state.Pace.Growth
 		state.Pace.Growth = append(slices.Clip(growth[max(0, len(growth)+1-recent):]), t.tokensAfter(t.parent+1))
 	}

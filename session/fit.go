@@ -14,12 +14,17 @@ func (t *Turn) profile() evict.Profile {
 }
 
 func (t *Turn) limits() evict.Limits {
-	return t.profile().Limits(t.server.Window, t.state.Pace, t.request.MaxTokens, t.config.Keep)
+	l := t.profile().Limits(t.server.Window, t.state.Pace, t.request.MaxTokens, t.config.Keep)
+	l.Early = l.Early && !t.countsOnPauses()
+	return l
 }
 
 // size returns the prompt's tokens under the current plan. Past two windows it stops counting.
 func (t *Turn) size(p precision) int {
 	t.conv.precision = p
+	if last := t.last; p != exact && last != nil && last.measured && last.view == t.view && t.change(last).cause == "" {
+		return last.prompt + t.tokensAfter(last.length())
+	}
 	limit := math.MaxInt
 	if t.server.Window > 0 {
 		limit = 2 * t.server.Window

@@ -3,7 +3,10 @@ package session
 import (
 	"context"
 	"errors"
+	"math/bits"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"sakur4/backend"
 	"sakur4/backend/shift"
@@ -17,6 +20,38 @@ type pause struct {
 	view      atomic.Pointer[view] // the cut, once it is offered
 	ready     atomic.Bool          // only the tail is left to prefill
 	prefilled atomic.Int64
+}
+
+// rhythm is how a chat's client uses the time between its requests.
+type rhythm struct {
+	// paused has a bit for each of the last turns, set if a pause came before it.
+	paused uint8
+	// hurried is set, until the next cut, when a pause ended before most of its cut was prefilled.
+	hurried bool
+}
+
+// longPause is how long a hurried client must be silent before its chat is cut: it waits for a person then.
+const longPause = 2 * time.Second
+
+// rhythm returns the chat's rhythm with this turn in it.
+func (t *Turn) rhythm() rhythm {
+	if t.last == nil {
+		return rhythm{}
+	}
+	r := t.last.rhythm
+	if r.paused <<= 1; t.arrived.Sub(t.last.ended) > 2*backend.Quiet {
+		r.paused |= 1
+	}
+	if cut, miss := t.receipt.Cut, t.receipt.Miss; cut != nil {
+		r.hurried = cut.InPause && miss != nil && miss.Tokens > t.receipt.Background
+	}
+	return r
+}
+
+// countsOnPauses reports whether the next cut can be left to a pause, instead of looking for a cheap turn.
+func (t *Turn) countsOnPauses() bool {
+	r := t.rhythm()
+	return !t.config.NoPrefill && !r.hurried && bits.OnesCount8(r.paused) >= 6
 }
 
 func (t *Turn) cutIsNear() bool {
@@ -43,6 +78,9 @@ func (t *Turn) cutInPause(ctx context.Context, lease *backend.Lease) {
 			t.config.Log.Error("the planner failed in a pause", "error", cause)
 		}
 	}()
+	if last.rhythm.hurried {
+		lease.Postpone(longPause)
+	}
 	t.conv.ctx, t.conv.err, t.state.Stopped = ctx, nil, false
 	err := t.prefillCut(ctx, lease, last)
 	last.pause.prefilled.Store(int64(lease.Prefilled))
@@ -82,15 +120,22 @@ func (t *Turn) prefillCut(ctx context.Context, lease *backend.Lease, last *sent)
 	}
 	last.pause.ready.Store(true)
 
-	// Stop short of the prompt's end once, so that a checkpoint is there if the client alters the reply.
-	next, err := t.conv.tokens(t.afterReply(c.plan), marker)
-	if err != nil {
-		next = c.tokens
+	// A template that drops reasoning renders the tail anew once the next message is there.
+	next := sync.OnceValue(func() []int32 {
+		if tokens, err := t.conv.tokens(t.afterReply(c.plan), marker); err == nil {
+			return tokens
+		}
+		return c.tokens
+	})
+	stable := len(c.tokens)
+	if t.state.Pace.Reasons {
+		stable = shift.Common(next(), c.tokens)
 	}
-	if err := lease.Prefill(ctx, next[:shift.Common(next, c.tokens)-1], max(cached, 0)); err != nil {
+	// Stop short of the prompt's end once, so that a checkpoint is there if the client alters the reply.
+	if err := lease.Prefill(ctx, c.tokens[:max(stable-1, 0)], max(cached, 0)); err != nil {
 		return err
 	}
-	return lease.Prefill(ctx, next[:len(next)-2], 0)
+	return lease.Prefill(ctx, next()[:max(len(next())-2, 0)], 0)
 }
 
 // afterReply returns the next request's likely messages, with the marker for what the client will add.

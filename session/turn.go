@@ -37,6 +37,11 @@ type Turn struct {
 	chat  backend.ChatKey
 	last  *sent // the chat's previous prompt, if this process forwarded it
 
+	compared struct {
+		with *sent
+		change
+	}
+
 	viewKey fabric.Hash
 	parent  int   // where on the path the previous turn ended, or -1
 	from    *mark // what that turn left
