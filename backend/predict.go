@@ -78,7 +78,7 @@ func (b *Backend) Bypassed() {
 }
 
 func (c *cacheState) timed(tokens int, took time.Duration) {
-	c.slice = min(int(int64(tokens)*int64(slice)/int64(max(took, 1))), mostSlice)
+	c.slice = min(int(int64(tokens)*int64(slice)/int64(max(took, 1))), 2*max(c.slice, leastSlice), mostSlice)
 }
 
 // llama-server's defaults for -ctxcp, -ub and -cms. Others only cost accuracy.
