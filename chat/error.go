@@ -24,7 +24,7 @@ func (e *Error) Error() string { return e.Message }
 
 // Body returns the error as a response body.
 func (e *Error) Body() []byte {
-	body, _ := json.Marshal(map[string]*Error{"error": e}, lenient)
+	body, _ := json.Marshal(map[string]*Error{"error": e}, lenient...)
 	return body
 }
 

@@ -2,13 +2,13 @@ package chat
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json/jsontext"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
-
-var lenient = jsontext.AllowInvalidUTF8(true)
 
 // maxEvent bounds what is held of one event or of a whole reply. A longer one
 // still reaches the client, but is not read.
@@ -68,7 +68,7 @@ func (r *Reply) Write(p []byte) (int, error) {
 func (r *Reply) End() {
 	if r.stream {
 		r.readLine(r.pending)
-	} else if len(r.pending) > 0 {
+	} else {
 		r.readDocument(r.pending, "message")
 	}
 	r.pending = nil
@@ -90,18 +90,27 @@ func (r *Reply) Content() (Content, bool) {
 }
 
 func (r *Reply) readLine(line []byte) {
-	data, ok := bytes.CutPrefix(line, []byte("data:"))
-	if data = bytes.TrimSpace(data); !ok {
-		return
-	}
-	if string(data) == "[DONE]" {
+	field, data, _ := bytes.Cut(line, []byte(":"))
+	switch data = bytes.TrimSpace(data); {
+	case len(line) >= maxEvent:
+	case string(field) == "error": // how older builds of llama-server report one
+		r.fail(gjson.ParseBytes(data))
+	case string(field) != "data":
+	case string(data) == "[DONE]":
 		r.done = true
-		return
+	default:
+		r.readDocument(data, "delta")
 	}
-	r.readDocument(data, "delta")
+}
+
+func (r *Reply) fail(e gjson.Result) {
+	r.Failure = cmp.Or(e.Get("message").Str, e.String(), r.Failure)
 }
 
 func (r *Reply) readDocument(data []byte, messageKey string) {
+	if !jsontext.Value(data).IsValid(lenient...) {
+		return // it broke off, so the client cannot read it either
+	}
 	var usage, timings gjson.Result
 	for key, value := range gjson.ParseBytes(data).ForEach {
 		switch key.Str {
@@ -114,7 +123,7 @@ func (r *Reply) readDocument(data []byte, messageKey string) {
 		case "timings":
 			timings = value
 		case "error":
-			r.Failure = value.Get("message").Str
+			r.fail(value)
 		}
 	}
 	if usage.IsObject() {
@@ -143,43 +152,41 @@ func (r *Reply) readChoice(choice gjson.Result, messageKey string) {
 	if finish != "" {
 		r.Finish = finish
 	}
+	var reasoning string
 	for key, value := range message.ForEach {
-		switch key.Str {
-		case "content":
+		switch {
+		case key.Str == "content":
 			r.text.WriteString(value.Str)
-		case "reasoning_content", "reasoning":
-			r.reasoning.WriteString(value.Str)
-		case "tool_calls":
-			for i, call := range value.Array() {
-				r.growCall(call, int64(i))
+		case isReasoning(key.Str):
+			reasoning = cmp.Or(value.Str, reasoning)
+		case key.Str == "tool_calls":
+			for _, call := range value.Array() {
+				r.growCall(call)
 			}
 		}
 	}
+	r.reasoning.WriteString(reasoning)
 	r.started = r.text.Len()+r.reasoning.Len()+len(r.calls) > 0
 }
 
-func (r *Reply) growCall(delta gjson.Result, index int64) {
-	if given := delta.Get("index"); given.Exists() {
-		index = given.Int()
-	}
-	var call *growingCall
-	for _, c := range r.calls {
-		if c.index == index {
-			call = c
+func (r *Reply) growCall(delta gjson.Result) {
+	part := readCall(delta)
+	call := r.callFor(delta.Get("index"), part)
+	call.id, call.name = cmp.Or(part.ID, call.id), cmp.Or(part.Name, call.name)
+	call.arguments.WriteString(part.Arguments)
+}
+
+// callFor returns the call that part continues, or a new one. Where a server
+// does not number its calls, a name starts the next.
+func (r *Reply) callFor(index gjson.Result, part Call) *growingCall {
+	for _, call := range slices.Backward(r.calls) {
+		if index.Exists() && call.index == index.Int() || !index.Exists() && part.Name == "" {
+			return call
 		}
 	}
-	if call == nil {
-		call = &growingCall{index: index}
-		r.calls = append(r.calls, call)
-	}
-	part := readCall(delta)
-	if part.ID != "" {
-		call.id = part.ID
-	}
-	if part.Name != "" {
-		call.name = part.Name
-	}
-	call.arguments.WriteString(part.Arguments)
+	call := &growingCall{index: index.Int()}
+	r.calls = append(r.calls, call)
+	return call
 }
 
 func (r *Reply) readUsage(usage gjson.Result) {

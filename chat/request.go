@@ -7,10 +7,10 @@ package chat
 
 import (
 	"bytes"
-	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -78,34 +78,25 @@ func Parse(body []byte) (*Request, error) {
 }
 
 func (r *Request) scan() error {
-	// llama-server skips a byte-order mark, and lets the last of two equal keys win.
-	start := len(r.body) - len(bytes.TrimPrefix(r.body, []byte("\ufeff")))
-	dec := jsontext.NewDecoder(bytes.NewBuffer(r.body[start:]), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	s := scanner{dec, r.body, start}
+	s := newScanner(r.body)
 	if err := s.open('{', "the body must be a JSON object"); err != nil {
 		return err
 	}
-	for dec.PeekKind() == '"' {
-		key, err := dec.ReadToken()
-		if err != nil {
-			return err
-		}
-		name := key.String()
+	fields := map[string][]byte{}
+	err := s.members(func(name string) (err error) {
 		if name == "messages" {
-			err = r.scanMessages(s)
-		} else {
-			var value []byte
-			value, err = s.value()
-			r.setField(name, value)
+			return r.scanMessages(s)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	if _, err := dec.ReadToken(); err != nil {
+		fields[name], err = s.value()
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	if len(bytes.TrimSpace(r.body[s.offset():])) > 0 {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		r.setField(name, fields[name])
+	}
+	if len(bytes.Trim(r.body[s.offset():], " \t\r\n")) > 0 {
 		return fmt.Errorf("text follows the JSON object at byte %d", s.offset())
 	}
 	if r.to == 0 {
@@ -120,13 +111,12 @@ func (r *Request) scanMessages(s scanner) error {
 	}
 	r.from, r.System, r.Messages = s.offset()-1, nil, nil
 	for n := 0; s.PeekKind() != ']'; n++ {
-		raw, err := s.value()
+		raw, role, err := s.message()
 		if err != nil {
 			return err
 		}
-		role := Raw(raw).role()
 		switch {
-		case raw[0] != '{' || role == "":
+		case role == "":
 			return fmt.Errorf(`messages[%d] must be an object with a "role"`, n)
 		case role != System:
 			r.Messages = append(r.Messages, Message{Raw: raw, Role: role})
@@ -143,7 +133,7 @@ func (r *Request) scanMessages(s scanner) error {
 }
 
 func (r *Request) setField(name string, raw []byte) {
-	if len(raw) == 0 || raw[0] == 'n' {
+	if raw[0] == 'n' {
 		return
 	}
 	switch name {
@@ -157,17 +147,17 @@ func (r *Request) setField(name string, raw []byte) {
 	case "cache_prompt":
 		r.CacheOff = raw[0] == 'f'
 	case "n", "n_cmpl":
-		r.Choices = bounded(raw, 1)
+		r.Choices = max(r.Choices, bounded(raw))
 	case "max_tokens", "max_completion_tokens", "n_predict":
 		// With 0 the server still samples one token. The names' precedence
 		// differs between builds, so the largest bound is the safe one.
 		if raw[0] != '-' {
-			r.MaxTokens = max(r.MaxTokens, bounded(raw, 1))
+			r.MaxTokens = max(r.MaxTokens, bounded(raw))
 		}
 	case "json_schema", "grammar":
 		r.Constrained = r.Constrained || string(raw) != `""`
 	case "response_format":
-		kind := gjson.GetBytes(raw, "type").Str
+		kind := member(gjson.ParseBytes(raw), "type").Str
 		r.Constrained = r.Constrained || kind == "json_schema" || kind == "json_object"
 	}
 	if slices.Contains(templateFields, name) {
@@ -175,9 +165,9 @@ func (r *Request) setField(name string, raw []byte) {
 	}
 }
 
-// bounded reads a number that is safe to add and multiply.
-func bounded(raw []byte, least int) int {
-	return int(min(max(gjson.ParseBytes(raw).Float(), float64(least)), 1<<30))
+// bounded reads a count that is safe to add and multiply.
+func bounded(raw []byte) int {
+	return int(min(max(gjson.ParseBytes(raw).Float(), 1), 1<<30))
 }
 
 // Original returns the body as the client sent it.
@@ -220,30 +210,4 @@ func appendList(out []byte, messages []Raw) []byte {
 		out = append(out, m...)
 	}
 	return append(out, ']')
-}
-
-// scanner hands out values as slices of the body, which outlive the decoder's next step.
-type scanner struct {
-	*jsontext.Decoder
-	body  []byte
-	start int
-}
-
-func (s scanner) offset() int { return s.start + int(s.InputOffset()) }
-
-func (s scanner) value() ([]byte, error) {
-	v, err := s.ReadValue()
-	if err != nil {
-		return nil, err
-	}
-	end := s.offset()
-	return s.body[end-len(v) : end : end], nil
-}
-
-func (s scanner) open(kind jsontext.Kind, otherwise string) error {
-	token, err := s.ReadToken()
-	if err == nil && token.Kind() != kind {
-		return errors.New(otherwise)
-	}
-	return err
 }

@@ -1,0 +1,73 @@
+package chat
+
+import (
+	"bytes"
+	"encoding/json/jsontext"
+	"errors"
+
+	"github.com/tidwall/gjson"
+)
+
+// lenient accepts what llama-server might: the proxy must not be the one to refuse it.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// scanner hands out values as slices of the body, which outlive the decoder's next step.
+type scanner struct {
+	*jsontext.Decoder
+	body  []byte
+	start int
+}
+
+func newScanner(body []byte) scanner {
+	rest := bytes.TrimPrefix(body, []byte("\ufeff")) // llama-server skips a byte-order mark
+	// The decoder reads a bytes.Buffer in place.
+	return scanner{jsontext.NewDecoder(bytes.NewBuffer(rest), lenient...), body, len(body) - len(rest)}
+}
+
+func (s scanner) offset() int { return s.start + int(s.InputOffset()) }
+
+func (s scanner) value() ([]byte, error) {
+	v, err := s.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	end := s.offset()
+	return s.body[end-len(v) : end : end], nil
+}
+
+func (s scanner) open(kind jsontext.Kind, otherwise string) error {
+	token, err := s.ReadToken()
+	if err == nil && token.Kind() != kind {
+		return errors.New(otherwise)
+	}
+	return err
+}
+
+// members reads the rest of an open object. read must consume one value.
+func (s scanner) members(read func(name string) error) error {
+	for {
+		key, err := s.ReadToken()
+		if err != nil || key.Kind() == '}' {
+			return err
+		}
+		if err := read(key.String()); err != nil {
+			return err
+		}
+	}
+}
+
+// message reads a value and, in the same pass, its last "role". Only an object has one.
+func (s scanner) message() (raw Raw, role Role, err error) {
+	if token, err := s.ReadToken(); err != nil || token.Kind() != '{' {
+		return nil, "", err
+	}
+	from := s.offset() - 1
+	err = s.members(func(name string) error {
+		value, err := s.value()
+		if name == "role" {
+			role = roleOf(gjson.ParseBytes(value).Str)
+		}
+		return err
+	})
+	return s.body[from:s.offset():s.offset()], role, err
+}
