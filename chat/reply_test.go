@@ -37,7 +37,7 @@ var streams = map[string]struct {
 	"text and timings": {
 		": ping\n\n" + delta(`"role":"assistant","content":null`) + delta(`"reasoning_content":"hm"`) + delta(`"content":"é\n"`) + delta(`"content":"好"`) +
 			`data:{"choices":[{"finish_reason":"stop"}],"timings":{"cache_n":90,"prompt_n":10,"predicted_n":3,"prompt_ms":1.5}}` + "\n\ndata: [DONE]",
-		outcome{Content: Content{Text: "é\n好", Reasoning: "hm"}, Usage: Usage{new(100), new(90), new(10), new(3), new(1.5)}, finish: "stop", done: true},
+		outcome{Text: "é\n好", Reasoning: "hm", Usage: Usage{new(100), new(90), new(10), new(3), new(1.5)}, finish: "stop", done: true},
 	},
 	"usage": {
 		`data: {"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"prompt_tokens_details":{"cached_tokens":4}}}` + "\n\n",
@@ -47,19 +47,19 @@ var streams = map[string]struct {
 	"interleaved calls": {
 		delta(`"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{"}}]`) +
 			delta(`"tool_calls":[{"index":1,"id":"b","function":{"name":"g"}},{"index":0,"id":"","function":{"arguments":"}"}}]`),
-		outcome{Content: Content{Calls: []Call{{"a", "f", "{}"}, {"b", "g", ""}}}},
+		outcome{Calls: []Call{{"a", "f", "{}"}, {"b", "g", ""}}},
 	},
 	"calls without numbers": {
 		delta(`"tool_calls":[{"id":"a","function":{"name":"f","arguments":"1"}}]`) +
 			delta(`"tool_calls":[{"id":"b","function":{"name":"g","arguments":"2"}}]`) + delta(`"tool_calls":[{"function":{"arguments":"3"}}]`),
-		outcome{Content: Content{Calls: []Call{{"a", "f", "1"}, {"b", "g", "23"}}}},
+		outcome{Calls: []Call{{"a", "f", "1"}, {"b", "g", "23"}}},
 	},
-	"reasoning under both names": {delta(`"reasoning":"hm","reasoning_content":"hm"`), outcome{Content: Content{Reasoning: "hm"}}},
+	"reasoning under both names": {delta(`"reasoning":"hm","reasoning_content":"hm"`), outcome{Reasoning: "hm"}},
 	"a second choice": {
 		delta(`"content":"a"`) + `data: {"choices":[{"delta":{"content":"b"},"finish_reason":"length","index":1}]}` + "\n\n",
-		outcome{Content: Content{Text: "a"}},
+		outcome{Text: "a"},
 	},
-	"broken off":     {delta(`"content":"a"`) + `data: {"choices":[{"delta":{"content":"b"`, outcome{Content: Content{Text: "a"}}},
+	"broken off":     {delta(`"content":"a"`) + `data: {"choices":[{"delta":{"content":"b"`, outcome{Text: "a"}},
 	"error object":   {"data: {\"error\":{\"message\":\"full\"}}\n\ndata: {\"error\":null}\n\n", outcome{failure: "full"}},
 	"error as text":  {"event: error\ndata: {\"error\":\"full\"}\n\n", outcome{failure: "full"}},
 	"error as field": {"error: {\"code\":500,\"message\":\"full\"}\n\n", outcome{failure: "full"}},
@@ -81,7 +81,7 @@ func TestStreamsSplitAnywhere(t *testing.T) {
 func TestWholeReply(t *testing.T) {
 	got := read(false, `{"choices":[{"index":1,"message":{"content":"no"}},`+"\n", `{"index":0,"finish_reason":"tool_calls","message":{"content":"yes",
 		"tool_calls":[{"id":"a","function":{"name":"f","arguments":"{}"}},{"id":"b","function":{"name":"f"}}]}}],"usage":{"prompt_tokens":7}}`)
-	equal(t, "reply", got, outcome{Content: Content{Text: "yes", Calls: []Call{{"a", "f", "{}"}, {"b", "f", ""}}}, Usage: Usage{Prompt: new(7)}, finish: "tool_calls"})
+	equal(t, "reply", got, outcome{Text: "yes", Calls: []Call{{"a", "f", "{}"}, {"b", "f", ""}}, Prompt: new(7), finish: "tool_calls"})
 	equal(t, "a web page", read(false, "<html>"), outcome{})
 }
 

@@ -104,16 +104,53 @@ func Carrier(c Chat) int {
 	return i
 }
 
+// newest returns where the part that no cut takes begins: the last round and,
+// if that is only a reply for the server to continue, the round that it answers.
+func newest(c Chat) int {
+	if i := Carrier(c); i >= 0 {
+		return RoundAt(c, i).From
+	}
+	return 0
+}
+
 // tailStart returns where the newest rounds that fit in budget begin, not before floor.
-// The newest round always counts.
 func tailStart(c Chat, clips []Clip, floor, budget int) int {
-	from := c.Len()
+	from, always := c.Len(), newest(c)
 	for from > floor {
 		round := RoundAt(c, from-1)
-		if budget -= c.Tokens(round, clips); budget < 0 && from < c.Len() {
+		if budget -= c.Tokens(round, clips); budget < 0 && from <= always {
 			break
 		}
 		from = round.From
 	}
 	return from
+}
+
+// asks returns the user's first and latest messages, which no cut takes.
+func asks(c Chat) []Span {
+	first, last := 0, c.Len()-1
+	for first <= last && c.Role(first) != User {
+		first++
+	}
+	if first > last {
+		return nil
+	}
+	for c.Role(last) != User {
+		last--
+	}
+	return []Span{askAt(c, first), askAt(c, last)}
+}
+
+// askAt returns what must stay with user message i. A plain reply before it
+// comes along, so that the roles still alternate once what lay between is gone.
+func askAt(c Chat, i int) Span {
+	round := RoundAt(c, i)
+	from := round.To
+	for from > round.From && c.Role(from-1) != Tool {
+		from--
+	}
+	if from > i {
+		return round // the user spoke between a call and its result
+	}
+	return Span{from, round.To}
 }

@@ -1,8 +1,8 @@
 package evict
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 )
 
@@ -34,7 +34,7 @@ func Cut(c Chat, prev Plan, l Limits, shift bool) (Plan, Report, error) {
 	if c.Len() == 0 {
 		return prev, Report{}, &TooLargeError{Head: c.Tokens(Span{}, nil), Window: l.Window}
 	}
-	k := &cutter{Chat: c, prev: prev, limits: l, shift: shift}
+	k := &cutter{Chat: c, prev: prev, limits: l, shift: shift, said: map[int][]passage{}}
 	k.next = Plan{Gap: Span{k.headEnd(), 0}, Clips: prev.Clips}
 	k.floor = max(prev.Gap.To, k.next.Gap.From)
 	k.chooseTail()
@@ -58,6 +58,7 @@ type cutter struct {
 	limits     Limits
 	shift      bool
 	floor      int // the oldest message that the tail can start with
+	said       map[int][]passage
 	report     Report
 }
 
@@ -82,7 +83,7 @@ func (k *cutter) headEnd() int {
 // the latest reads of the files being edited and more recent rounds.
 func (k *cutter) chooseTail() {
 	l, clips := k.limits, k.next.Clips
-	fixed := spanTokens(k, clips, Rounds(k, Span{0, k.next.Gap.From})) + min(k.prev.NoteTokens(Digest)+l.Digest, l.Digests)
+	fixed := spanTokens(k, clips, Rounds(k, Span{0, k.next.Gap.From})) + k.digestsAfter()
 	keep := l.KeepFor(k.shift)
 	if l.Target > 0 {
 		keep = l.Target - fixed
@@ -98,98 +99,52 @@ func (k *cutter) chooseTail() {
 
 func (k *cutter) evictUpTo(end int, wanted []Span) {
 	k.next.Gap.To, k.next.Kept = end, nil
-	for _, s := range append(wanted, latestAsk(k)) {
-		if k.next.Gap.Has(s.From) && s.From < s.To {
+	for _, s := range slices.Concat(wanted, asks(k)) {
+		if k.next.Gap.Has(s.From) {
 			k.next.Kept = append(k.next.Kept, s)
 		}
 	}
-	slices.SortFunc(k.next.Kept, func(a, b Span) int { return a.From - b.From })
+	slices.SortFunc(k.next.Kept, func(a, b Span) int { return cmp.Or(a.From-b.From, b.To-a.To) })
+	k.next.Kept = slices.CompactFunc(k.next.Kept, func(a, b Span) bool { return a.To == b.To })
 }
 
-// latestAsk returns the user's latest messages. A plain reply before them comes
-// along, so that the roles still alternate once what lay between is gone.
-func latestAsk(c Chat) Span {
-	to := c.Len()
-	for to > 0 && c.Role(to-1) != User {
-		to--
-	}
-	if to == 0 {
-		return Span{}
-	}
-	ask := Span{RoundAt(c, to-1).From, to}
-	for i := to - 1; i >= ask.From; i-- {
-		if c.Role(i) == Tool {
-			return Span{i + 1, to}
-		}
-	}
-	return ask
-}
-
-// squeeze gives up older rounds of the tail, and then the middle of large
-// results, when the promised parts leave no room for a digest and a reply.
+// squeeze makes room for a digest and a reply when the chosen parts leave none. It gives up
+// kept reads, older rounds of the tail, the middle of large results, and last a profile's prefix.
 func (k *cutter) squeeze() {
-	l := k.limits
-	limit := l.Ceiling - k.prev.NoteTokens(Anchor)
-	if k.next.Gap.To > k.next.Gap.From {
-		limit -= max(k.typedTokens(), l.Digest/2)
+	l, limit := k.limits, k.sizeLimit()
+	if k.size() > limit {
+		k.evictUpTo(k.next.Gap.To, nil)
 	}
-	for k.size() > limit && k.next.Gap.To < k.Len() && RoundAt(k, k.next.Gap.To).To < k.Len() {
-		k.evictUpTo(RoundAt(k, k.next.Gap.To).To, nil)
+	for last := newest(k); k.size() > limit && k.next.Gap.To < last; limit = k.sizeLimit() {
+		end := k.next.Gap.To
+		for over := k.size() - limit; over > 0 && end < last; {
+			round := RoundAt(k, end)
+			over, end = over-k.Tokens(round, k.next.Clips), round.To
+		}
+		k.evictUpTo(end, nil)
 	}
 	if k.size() > limit {
-		k.clip(min(limit, l.Trigger-min(k.prev.NoteTokens(Digest)+l.Digest, l.Digests)))
+		k.clip(min(limit, l.Trigger-k.digestsAfter()))
+	}
+	// A clip inside the prefix costs the cache that the prefix is there to keep.
+	prefix := Span{Opening(k).To, k.next.Gap.From}
+	if prefix.From < prefix.To && (k.size() > limit || slices.ContainsFunc(k.next.Clips, func(c Clip) bool { return prefix.Has(c.At) })) {
+		k.next.Gap.From, k.next.Clips, k.report.Clipped = prefix.From, k.prev.Clips, 0
+		k.evictUpTo(k.next.Gap.To, nil)
+		k.squeeze()
 	}
 }
 
-// leastClip is the size in bytes below which a clipped text would say nothing.
-const leastClip = 200
-
-// clip shortens the longest results and replies until they take half of the
-// room under limit. The user's words are never clipped.
-func (k *cutter) clip(limit int) {
-	lengths := map[int]int{}
-	for _, s := range k.next.Spans(k) {
-		for i := s.From; i < s.To; i++ {
-			// The server continues a final assistant message, so that one stays whole.
-			if n := len(k.Message(i).Text); k.Role(i) != User && n > 2*leastClip && i <= Carrier(k) {
-				lengths[i] = n
-			}
-		}
+// sizeLimit is the size that leaves room for the anchors and for the words evicted so far.
+func (k *cutter) sizeLimit() int {
+	limit := k.limits.Ceiling - k.prev.NoteTokens(Anchor)
+	if k.next.Gap.To > k.next.Gap.From {
+		limit -= max(k.typedTokens(), k.limits.Digest/2)
 	}
-	sizeAt := func(keep int) int {
-		k.next.Clips = nil
-		for i, n := range lengths {
-			if n > keep+leastClip {
-				k.next.Clips = append(k.next.Clips, Clip{i, keep})
-			}
-		}
-		slices.SortFunc(k.next.Clips, func(a, b Clip) int { return a.At - b.At })
-		return k.size()
-	}
-	least := sizeAt(leastClip)
-	room := (limit - least) / 2
-	keep := largest(room, leastClip, func(keep int) int { return sizeAt(keep) - least })
-	sizeAt(keep)
-	k.report.Clipped = len(k.next.Clips)
+	return limit
 }
 
-// largest returns about the most bytes for which size stays within tokens, or
-// least if nothing does. Each try asks the tokenizer, so it takes few.
-func largest(tokens, least int, size func(bytes int) int) int {
-	best, bestSize, over := least, -1, math.MaxInt
-	for try, bytes := 0, 3*tokens; try < 8 && bytes > best; try++ {
-		got := size(bytes)
-		switch {
-		case got > tokens:
-			over = bytes
-		case got >= tokens*15/16 || got == bestSize && over == math.MaxInt:
-			return bytes
-		default:
-			best, bestSize = bytes, got
-		}
-		if bytes = bytes * tokens / max(got, tokens/8, 1) * 31 / 32; bytes >= over || bytes <= best {
-			bytes = (best + min(over, 4*best)) / 2
-		}
-	}
-	return best
+// digestsAfter is the likely size of all digests after this cut.
+func (k *cutter) digestsAfter() int {
+	return min(k.prev.NoteTokens(Digest)+k.limits.Digest, k.limits.Digests)
 }

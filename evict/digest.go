@@ -46,12 +46,17 @@ func (k *cutter) writeNotes() {
 	wordsRoom := budget - min(k.limits.Digest, budget)/4
 
 	words := k.writeWords(fresh, wordsRoom-k.next.Without(isWork).NoteTokens(Digest), work/2)
-	if k.report.TypedDropped > 0 || k.next.Without(isWork).NoteTokens(Digest) > budget {
+	k.next.Regrow = k.prev.Regrow
+	regrow := 0 < k.prev.Regrow && k.prev.Regrow <= budget
+	if regrow || k.report.TypedDropped > 0 || k.next.Without(isWork).NoteTokens(Digest) > budget {
 		k.merge(isDigest)
 		if words = k.writeWords(all, wordsRoom, 0); k.report.TypedDropped > 0 && len(all) > len(fresh) {
 			// Trimming to half leaves the next cuts room to append instead of merging again.
-			rules := readWords(k, all, k.limits.Digests).ruleBytes() / 3
+			rules := k.readWords(all).ruleBytes() / 3
 			words = k.writeWords(all, min(wordsRoom, max(k.limits.Digests/2, rules)), 0)
+		}
+		if k.next.Regrow = 0; k.report.TypedDropped > 0 && budget < k.limits.Digests {
+			k.next.Regrow = min(2*budget+k.limits.Digest, k.limits.Digests)
 		}
 	}
 	k.add(Note{Text: words})
@@ -119,13 +124,13 @@ func (k *cutter) evicted(since Plan) []int {
 
 // typedTokens is the room that the user's evicted words need, up to a third of the digests' budget.
 func (k *cutter) typedTokens() int {
-	fresh := readWords(k, k.evicted(k.prev), k.limits.Digests).render(k.limits.Digests*2, 0)
+	fresh := k.readWords(k.evicted(k.prev)).render(k.limits.Digests*2, 0)
 	return min(k.prev.Without(isWork).NoteTokens(Digest)+k.Measure(note(wordsTitle, fresh)), k.limits.Digests/3)
 }
 
 // writeWords quotes the user within some tokens. Pasted text gets pastedBytes, if all that was typed fits.
 func (k *cutter) writeWords(messages []int, tokens, pastedBytes int) string {
-	said := readWords(k, messages, k.limits.Digests)
+	said := k.readWords(messages)
 	const mostBytesPerToken = 16
 	text := note(wordsTitle, said.render(mostBytesPerToken*max(tokens, 0), pastedBytes))
 	if said.dropped(typed) > 0 || k.Measure(text) > tokens {

@@ -3,7 +3,6 @@ package evict
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -32,10 +31,20 @@ func rankNames(c Chat, messages []int, shown string) []string {
 			}
 		}
 	}
-	worth := func(name string) float64 { return scores[name] / float64(len(name)+4) }
-	return slices.SortedFunc(maps.Keys(scores), func(a, b string) int {
-		return cmp.Or(cmp.Compare(worth(b), worth(a)), strings.Compare(a, b))
-	})
+	type scored struct {
+		name  string
+		worth float64
+	}
+	ranked := make([]scored, 0, len(scores))
+	for name, score := range scores {
+		ranked = append(ranked, scored{name, score / float64(len(name)+4)})
+	}
+	slices.SortFunc(ranked, func(a, b scored) int { return cmp.Or(cmp.Compare(b.worth, a.worth), strings.Compare(a.name, b.name)) })
+	names := make([]string, len(ranked))
+	for i, s := range ranked {
+		names[i] = s.name
+	}
+	return names
 }
 
 // identifiers yields the snake_case and camelCase words of a text: the ones

@@ -14,6 +14,9 @@ type Plan struct {
 	// Notes are appended to their messages in this order.
 	Notes []Note
 	Clips []Clip
+	// Regrow is set when a crowded prompt cost the digests some of the user's
+	// words. The first cut with this many tokens for digests quotes them again.
+	Regrow int
 }
 
 // Note is text that the proxy added to the end of message At.
@@ -111,6 +114,6 @@ func (p Plan) Suits(c Chat, l Limits) bool {
 	if p.Gap.To >= c.Len() || !startsRound(c, p.Gap.To) {
 		return false
 	}
-	ask := latestAsk(c)
-	return p.Gap.To <= tailStart(c, p.Clips, p.Gap.From, l.Tail*9/10) && (ask.To == 0 || p.Shows(ask.To-1))
+	hidden := func(ask Span) bool { return !p.Shows(ask.To - 1) }
+	return p.Gap.To <= tailStart(c, p.Clips, p.Gap.From, l.Tail*9/10) && !slices.ContainsFunc(asks(c), hidden)
 }

@@ -2,82 +2,49 @@ package evict
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
-// These tell what a person typed from what a program printed. Form decides
-// that, so it works in any language; wording only decides what goes first.
 var (
-	// outputLabel opens a message that a harness fills with a tool's result.
-	outputLabel = regexp.MustCompile(`(?i)^(<(tool[_-]?\w*|function[_-]?\w*|returncode|output|observation|result|stdout|stderr)\b|` +
-		`\W{0,3}(observation|(tool|command|function|execution|shell|terminal) (call )?(output|results?|response)|output|result|stdout|stderr|exit code)\b[^\n]{0,60}[:\]\n])`)
-	// humanTag wraps the user's words where a harness sends them beside a result.
-	humanTag = regexp.MustCompile(`(?s)<(?:user_message|user_input|user_query|feedback|task|answer)>(.*?)</\w+>`)
-	// command ends a reply that asks the harness to run something.
-	command = regexp.MustCompile("(```|</[\\w:=-]+>|\\}|(?im:^action( input)?:.*))$")
-
-	sentenceEnd = regexp.MustCompile(`[.!?]+\s+|[。！？]+\s*`)
-	ruleWords   = regexp.MustCompile(`(?i)^\W*(please,? |and |also,? |but )?(never|always|do not|don['’]?t|avoid|only|stop|keep|use|prefer|remember|make sure|ensure|no \w+s?)\b|` +
-		`from now on|going forward|from here on|henceforth|at all times|in (the )?future|under no circ|off[- ]limits|hands off|forbidden|not allowed|` +
-		`\b(you|we) (must|may not|cannot|should(n['’]t| not| never| always))\b|\bmust (not|never|always)\b|without (asking|my|checking)|\b(rule|constraint|policy|important)\b|` +
-		`\b(niemals|ab (jetzt|sofort)|verboten|jamais|désormais|interdit|nunca|a partir de|prohibido|proibido|d['’]ora in|vietato|nooit|nigdy|asla)\b|` +
-		`никогда|всегда|нельзя|запрещ|отныне|ніколи|不要|禁止|必须|必須|不得|永远|从现在|今後|絶対|ないで|必ず|앞으로|절대|금지|반드시|أبد|ممنوع|कभी`)
-	hintWords = regexp.MustCompile(`(?i)\b(never|always|must|should|don['’]?t|do not|only|avoid|instead|untouched|alone|nicht|immer|nie|toujours|pas|siempre|sempre|não)\b`)
+	sentenceEnd = regexp.MustCompile(`[.!?؟۔।]+\s+|[。！？]+\s*`)
+	outerTags   = regexp.MustCompile(`^\s*<[\w-]+>|</[\w-]+>\s*$`)
 )
 
 const (
 	// shortMessage is the size in bytes up to which a message is taken as typed whatever it looks like.
 	shortMessage = 500
 	shortLines   = 6
+	// padding ends the lines of text copied from a terminal.
+	padding = "    \n"
 )
 
-// IsOutput reports whether message i is a tool's result, even one that the client sends as a user message.
-func IsOutput(c Chat, i int) bool {
-	if c.Role(i) != User {
-		return c.Role(i) == Tool
-	}
-	text := strings.TrimSpace(c.Message(i).Text)
-	lines := strings.Count(text, "\n") + 1
-	if !followsCommand(c, i) {
-		return i > 0 && c.Role(i-1) == Assistant && (lines > 1 || strings.HasPrefix(text, "<")) && outputLabel.MatchString(text[:min(len(text), 100)])
-	}
-	return outputLabel.MatchString(text[:min(len(text), 100)]) || lines > shortLines && proseShare(text) < 0.5
-}
-
-func followsCommand(c Chat, i int) bool {
-	if i == 0 || c.Role(i-1) != Assistant {
-		return false
-	}
-	reply := strings.TrimSpace(c.Message(i - 1).Text)
-	return command.MatchString(reply[max(0, len(reply)-300):])
-}
-
-// split cuts a message into ranked passages that, joined, give it back.
-func split(text string, isOutput, afterCommand bool, longest int) []passage {
-	if isOutput {
-		var passages []passage
-		for _, m := range humanTag.FindAllStringSubmatch(text, -1) {
-			passages = append(passages, split(strings.TrimSpace(m[1])+"\n", false, false, longest)...)
-		}
-		return append(passages, passage{text: text, rank: notWords})
-	}
-	isShort := len(text) <= shortMessage && strings.Count(text, "\n") < shortLines
+// split cuts a message into ranked passages that, joined, give it back. Prose past longest bytes counts as a pasted document.
+func split(text string, longest int) []passage {
+	text = strings.TrimSpace(text)
+	isShort := isBrief(text)
+	isScreen := !isShort && strings.Count(text, padding) > 2
 	var passages []passage
 	fenced, proseBytes := false, 0
 	for line := range strings.Lines(text) {
-		fence := strings.HasPrefix(strings.TrimSpace(line), "```")
+		fence := strings.HasPrefix(strings.TrimSpace(line), "```") && strings.Count(line, "```") == 1
 		fenced = fenced != fence
 		last := len(passages) - 1
+		continues := last >= 0 && continuesRule(passages[last], line)
 		switch {
-		case last >= 0 && strings.TrimSpace(line) == "":
+		case last >= 0 && strings.TrimSpace(line) == "" && len(passages[last].text) < shortMessage:
 			passages[last].text += line
-		case isShort || !fenced && !fence && isProse(line):
+		case isShort || !fenced && !fence && (isProse(line) || continues && isItem(line)) || isCommand(line):
 			proseBytes += len(line)
 			for _, sentence := range sentences(line) {
-				p := passage{text: sentence, rank: rankOf(sentence, isShort, afterCommand)}
-				if p.rank == typed && !isShort && strings.HasSuffix(strings.TrimRight(line, "\r\n"), "    ") {
-					p.rank = prose // padded to a terminal's width
+				p := passage{text: sentence, rank: rankOf(sentence, isShort)}
+				if continues {
+					p.rank = min(p.rank, passages[last].rank)
+				}
+				if !p.rank.isRule() && isScreen && strings.HasSuffix(line, padding) {
+					p.rank = prose
 				}
 				passages = append(passages, p)
 			}
@@ -87,30 +54,52 @@ func split(text string, isOutput, afterCommand bool, longest int) []passage {
 			passages = append(passages, passage{text: line, rank: output})
 		}
 	}
-	if proseBytes > longest {
+	explains := isShort && slices.ContainsFunc(passages, func(p passage) bool { return p.rank.isRule() })
+	for i, p := range passages {
 		// People type before and after a document that they paste.
-		for i := 2; i < len(passages)-2; i++ {
-			if passages[i].rank == typed {
-				passages[i].rank = prose
-			}
+		if proseBytes > longest && p.rank == typed && 2 <= i && i < len(passages)-2 {
+			passages[i].rank = prose
+		} else if explains {
+			passages[i].rank = min(p.rank, hint)
 		}
 	}
 	return passages
 }
 
-func rankOf(sentence string, isShort, afterCommand bool) rank {
-	switch isRule := ruleWords.MatchString(sentence); {
-	case isRule && isShort:
-		return rule
-	case isRule:
-		return buriedRule
-	case !isShort || afterCommand:
-		return typed
-	case hintWords.MatchString(sentence):
-		return hint
-	default:
-		return short
+// isBrief reports whether a message is a few lines, not counting the items of a list.
+func isBrief(text string) bool {
+	return len(text) <= shortMessage && len(slices.DeleteFunc(strings.Split(text, "\n"), isItem)) <= shortLines
+}
+
+// continuesRule reports whether line is an item under a rule, or the rest of its sentence.
+func continuesRule(before passage, line string) bool {
+	end, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(before.text, "\n"))
+	return before.rank.isRule() && (isItem(line) || unicode.IsLetter(end) || strings.ContainsRune(",:：", end))
+}
+
+// item returns a line without its bullet or number.
+func item(line string) string {
+	body := strings.TrimSpace(line)
+	mark, rest, spaced := strings.Cut(body, " ")
+	if spaced && len(mark) <= 3 && strings.Trim(mark, "-*•0123456789.)") == "" {
+		return rest
 	}
+	return body
+}
+
+func isItem(line string) bool { return item(line) != strings.TrimSpace(line) }
+
+// isCommand finds a rule that paths, flags or a code fence make look like output.
+func isCommand(line string) bool {
+	start := strings.TrimLeft(untagged(item(line[:min(len(line), 60)])), "`")
+	return start != "" && unicode.IsLetter(rune(start[0])) && wordingOf(start).opens(commands)
+}
+
+func untagged(text string) string {
+	if !strings.HasPrefix(strings.TrimSpace(text), "<") {
+		return text
+	}
+	return outerTags.ReplaceAllString(text, "")
 }
 
 func sentences(line string) []string {
@@ -127,12 +116,10 @@ func sentences(line string) []string {
 
 // isProse reports whether a line reads as words rather than as code or a log.
 func isProse(line string) bool {
-	body := strings.TrimSpace(line)
-	if item := strings.TrimLeft(body, "-*•0123456789.) "); item != body && len(body)-len(item) <= 4 {
-		body = item
-	} else if strings.HasPrefix(line, "\t") || strings.HasPrefix(line, "    ") {
+	if !isItem(line) && (strings.HasPrefix(line, "\t") || strings.HasPrefix(line, "    ")) {
 		return false
 	}
+	body := untagged(item(line))
 	letters, others, wide := 0, 0, false
 	for _, r := range body {
 		switch {

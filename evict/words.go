@@ -1,7 +1,6 @@
 package evict
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -12,13 +11,18 @@ type rank int
 const (
 	rule       rank = iota // worded as a standing instruction
 	buriedRule             // the same, inside a long message
+	loopRule               // the same, where a program may be the one speaking
 	hint                   // has a word that rules use
 	short                  // a short message
 	typed                  // the prose of a long one
+	loop                   // prose where a program may be the one speaking
 	prose                  // prose inside output or a pasted document
 	output                 // code, logs and the like
 	notWords               // a result sent as a user message; the record of the work covers it
 )
+
+func (r rank) isRule() bool   { return r < hint }
+func (r rank) isPasted() bool { return r >= prose }
 
 // passage is a sentence or a pasted block, with the white space after it.
 type passage struct {
@@ -31,33 +35,33 @@ type passage struct {
 // words is what the user said in some messages, in order.
 type words []passage
 
-// readWords splits the user's messages into passages. A message whose prose
-// would take over a quarter of the digests' budget counts as a pasted document.
-func readWords(c Chat, messages []int, budget int) words {
+// readWords splits the user's messages, and the system messages among them, into passages.
+func (k *cutter) readWords(messages []int) words {
 	var all words
 	seen := map[string]bool{}
-	add := func(text string, isOutput, afterCommand bool) {
+	add := func(text string, passages func() []passage) {
 		if text = strings.TrimSpace(text); text == "" || seen[text] {
 			return
 		}
 		seen[text] = true
-		passages := split(text, isOutput, afterCommand, budget)
-		for _, p := range slices.Backward(passages) {
+		for _, p := range slices.Backward(passages()) {
 			p.message = len(seen)
 			all = append(all, p)
 		}
 	}
 	// Newest first, so that what was said twice stays in its later place.
 	for _, i := range slices.Backward(messages) {
-		if c.Role(i) == Tool && len(c.Message(i).Asides) == 0 {
-			continue
-		}
-		m := c.Message(i)
+		m := k.Message(i)
 		for _, aside := range slices.Backward(m.Asides) {
-			add(aside, false, true)
+			add(aside, func() []passage { return doubted(split(aside, k.limits.Digests), loop) })
 		}
-		if c.Role(i) == User {
-			add(m.Text, IsOutput(c, i), followsCommand(c, i))
+		if k.Role(i) == User {
+			add(m.Text, func() []passage {
+				if k.said[i] == nil {
+					k.said[i] = passagesOf(k, i, k.limits.Digests)
+				}
+				return k.said[i]
+			})
 		}
 	}
 	slices.Reverse(all)
@@ -67,37 +71,33 @@ func readWords(c Chat, messages []int, budget int) words {
 // render keeps typed passages within typedBytes and pasted ones within
 // pastedBytes, by rank and then newest first, and writes them in the order said.
 func (w words) render(typedBytes, pastedBytes int) string {
-	order := make([]*passage, len(w))
-	for i := range w {
-		order[len(w)-1-i] = &w[i]
+	var queues [notWords + 1][]*passage
+	for i := range slices.Backward(w) {
+		queues[w[i].rank] = append(queues[w[i].rank], &w[i])
 	}
-	slices.SortStableFunc(order, func(a, b *passage) int { return cmp.Compare(a.rank, b.rank) })
-
-	// Long messages may be output in disguise, so their rules get a third of the room before the rest has its turn.
-	buriedBytes := typedBytes / 3
-	var waiting []*passage
-	take := func(p *passage, room *int) {
-		if p.kept = len(p.text)+3 <= *room; p.kept {
-			*room -= len(p.text) + 3
-		}
-	}
-	for _, p := range order {
-		switch {
-		case p.rank == notWords:
-		case p.rank > typed:
-			take(p, &pastedBytes)
-		case p.rank == typed:
-			waiting = append(waiting, p)
-		case p.rank == buriedRule && len(p.text) > buriedBytes:
-			waiting = append(waiting, p)
-		default:
-			if take(p, &typedBytes); p.rank == buriedRule {
-				buriedBytes -= len(p.text)
+	// These rules may be output in disguise, so past a third of the room they wait with the text around them.
+	share := typedBytes / 3
+	for _, r := range [][2]rank{{buriedRule, typed}, {loopRule, loop}} {
+		var now, later []*passage
+		for _, p := range queues[r[0]] {
+			if len(p.text) <= share {
+				now, share = append(now, p), share-len(p.text)
+			} else {
+				later = append(later, p)
 			}
 		}
+		queues[r[0]], queues[r[1]] = now, append(later, queues[r[1]]...)
 	}
-	for _, p := range waiting {
-		take(p, &typedBytes)
+	for r, queue := range queues[:notWords] {
+		room := &typedBytes
+		if rank(r).isPasted() {
+			room = &pastedBytes
+		}
+		for _, p := range queue {
+			if p.kept = len(p.text)+3 <= *room; p.kept {
+				*room -= len(p.text) + 3
+			}
+		}
 	}
 	return w.write()
 }
@@ -124,7 +124,7 @@ func (w words) write() string {
 func (w words) dropped(kind rank) int {
 	n := 0
 	for _, p := range w {
-		if !p.kept && (p.rank > typed) == (kind > typed) {
+		if !p.kept && p.rank.isPasted() == kind.isPasted() {
 			n++
 		}
 	}

@@ -19,7 +19,7 @@ var (
 	readsFile   = regexp.MustCompile(`(?i)read|view|open|cat`)
 	plans       = regexp.MustCompile(`(?i)plan|todo`)
 	patchedFile = regexp.MustCompile(`\*\*\* (?:Update|Add|Delete) File: (\S+)`)
-	shellBlock  = regexp.MustCompile("(?s)```(?:bash|sh|shell|console)?\n(.*?)```\\s*$")
+	shellBlock  = regexp.MustCompile("(?s)^```(?:bash|sh|shell|console)?\n(.*)")
 	exitCode    = regexp.MustCompile(`(?i)(?:exit[_ ](?:code|status)|return ?code|exited with(?: code)?)\W{0,3}(\d+)`)
 	failure     = regexp.MustCompile(`(?m)^\W*(?:FAIL|ERROR|[Ee]rror|panic:|fatal:|Traceback)`)
 )
@@ -59,22 +59,30 @@ func (c Call) text() string {
 }
 
 func (m Message) allText() string {
-	text := m.Text
+	texts := []string{m.Text}
 	for _, call := range m.Calls {
-		text += "\n" + call.text()
+		texts = append(texts, call.text())
 	}
-	return text
+	return strings.Join(texts, "\n")
 }
+
+// shellCommand returns the block of shell code that ends the message, or "".
+func (m Message) shellCommand() string {
+	text, ok := strings.CutSuffix(strings.TrimSpace(m.Text), "```")
+	if block := shellBlock.FindStringSubmatch(text[max(0, strings.LastIndex(text, "```")):]); ok && block != nil {
+		return block[1]
+	}
+	return ""
+}
+
+// enough is more entries than a digest can list.
+const enough = 200
 
 // readWork leaves out the names that shown already has.
 func readWork(c Chat, messages []int, shown string) *work {
 	w := &work{names: rankNames(c, messages, shown)}
 	results := map[string]string{}
-	const enough = 200 // more than a digest can list
 	for _, i := range slices.Backward(messages) {
-		if len(w.commands) > enough || len(w.read) > enough {
-			break
-		}
 		m := c.Message(i)
 		if c.Role(i) != Assistant {
 			results[m.CallID] = m.Text
@@ -85,12 +93,12 @@ func readWork(c Chat, messages []int, shown string) *work {
 			w.read, w.changed = appendNew(w.read, read...), appendNew(w.changed, changed...)
 			if plans.MatchString(call.Name) {
 				w.plan = cmp.Or(w.plan, call.text())
-			} else if call.command() != "" && len(read)+len(changed) == 0 {
+			} else if call.command() != "" && len(read)+len(changed) == 0 && len(w.commands) < enough {
 				w.ran(call.command(), results[call.ID])
 			}
 		}
-		if block := shellBlock.FindStringSubmatch(m.Text); block != nil && i+1 < c.Len() && IsOutput(c, i+1) {
-			w.ran(block[1], c.Message(i+1).Text)
+		if command := m.shellCommand(); command != "" && len(w.commands) < enough && i+1 < c.Len() && IsOutput(c, i+1) {
+			w.ran(command, c.Message(i+1).Text)
 		}
 	}
 	w.read = slices.DeleteFunc(w.read, func(path string) bool { return slices.Contains(w.changed, path) })
@@ -115,7 +123,7 @@ func (w *work) ran(command, result string) {
 
 func appendNew(list []string, items ...string) []string {
 	for _, item := range items {
-		if !slices.Contains(list, item) {
+		if len(list) < enough && !slices.Contains(list, item) {
 			list = append(list, item)
 		}
 	}
@@ -184,41 +192,4 @@ func under(folder string, paths []string) []string {
 		out = append(out, brief(strings.TrimPrefix(path, folder), 200))
 	}
 	return out
-}
-
-// workingReads returns, within budget, the rounds before the tail that last
-// read a file which is being edited: the next edit must quote that text.
-func (k *cutter) workingReads(tail, budget int) []Span {
-	if budget <= 0 || k.limits.NoReads {
-		return nil
-	}
-	edited := map[string]bool{}
-	var kept []Span
-	reach := tailStart(k, k.next.Clips, k.next.Gap.From, k.limits.Window)
-	for _, round := range slices.Backward(k.prev.Spans(k)) {
-		if round.From < k.next.Gap.From || round.From < reach && !k.prev.Gap.Has(round.From) {
-			continue
-		}
-		wanted := false
-		for i := round.From; i < round.To && k.Role(i) == Assistant; i++ {
-			for _, call := range k.Message(i).Calls {
-				read, changed := call.files()
-				for _, path := range changed {
-					if _, seen := edited[path]; !seen {
-						edited[path] = true
-					}
-				}
-				for _, path := range read {
-					if edited[path] {
-						wanted, edited[path] = true, false // only its latest read
-					}
-				}
-			}
-		}
-		// A round that ends with the user could break the alternation of roles.
-		if wanted && round.To <= tail && k.Role(round.To-1) == Tool && k.Tokens(round, k.next.Clips) <= budget {
-			kept, budget = append(kept, round), budget-k.Tokens(round, k.next.Clips)
-		}
-	}
-	return kept
 }
