@@ -68,7 +68,7 @@ var templateFields = []string{
 // Parse checks that body is a JSON object with a list of messages.
 func Parse(body []byte) (*Request, error) {
 	r := &Request{body: body, Choices: 1}
-	if err := r.scan(); err != nil {
+	if err := r.scan(nil); err != nil {
 		if errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
@@ -77,7 +77,7 @@ func Parse(body []byte) (*Request, error) {
 	return r, nil
 }
 
-func (r *Request) scan() error {
+func (r *Request) scan(p *Parser) error {
 	s := newScanner(r.body)
 	if err := s.open('{', "the body must be a JSON object"); err != nil {
 		return err
@@ -85,7 +85,7 @@ func (r *Request) scan() error {
 	fields := map[string][]byte{}
 	err := s.members(func(name string) (err error) {
 		if name == "messages" {
-			return r.scanMessages(s)
+			return r.scanMessages(s, p)
 		}
 		fields[name], err = s.value()
 		return err
@@ -105,21 +105,39 @@ func (r *Request) scan() error {
 	return nil
 }
 
-func (r *Request) scanMessages(s scanner) error {
+func (r *Request) scanMessages(s *scanner, p *Parser) error {
 	if err := s.open('[', `"messages" must be an array`); err != nil {
 		return err
 	}
-	r.from, r.System, r.Messages = s.offset()-1, nil, nil
-	for n := 0; s.PeekKind() != ']'; n++ {
+	r.from = s.offset() - 1
+	list := r.body[r.from:]
+	var entries []entry
+	known := p.find(list)
+	if known != nil {
+		entries = slices.Clip(known.entries)
+		s.skipTo(r.from + known.size())
+	}
+	for s.PeekKind() != ']' {
 		raw, role, err := s.message()
 		if err != nil {
 			return err
 		}
-		switch {
-		case role == "":
-			return fmt.Errorf(`messages[%d] must be an object with a "role"`, n)
-		case role != System:
-			r.Messages = append(r.Messages, Message{Raw: raw, Role: role})
+		if role == "" {
+			return fmt.Errorf(`messages[%d] must be an object with a "role"`, len(entries))
+		}
+		end := s.offset() - r.from
+		entries = append(entries, entry{end - len(raw), end, role})
+	}
+	if _, err := s.ReadToken(); err != nil {
+		return err
+	}
+	p.remember(list, entries, known)
+
+	r.to, r.System, r.Messages = s.offset(), nil, make([]Message, 0, len(entries))
+	for _, e := range entries {
+		switch raw := Raw(list[e.from:e.to:e.to]); {
+		case e.role != System:
+			r.Messages = append(r.Messages, Message{Raw: raw, Role: e.role})
 		case len(r.Messages) == 0:
 			r.System = append(r.System, raw)
 		default:
@@ -127,9 +145,7 @@ func (r *Request) scanMessages(s scanner) error {
 			last.Asides = append(last.Asides, raw)
 		}
 	}
-	_, err := s.ReadToken()
-	r.to = s.offset()
-	return err
+	return nil
 }
 
 func (r *Request) setField(name string, raw []byte) {

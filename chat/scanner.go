@@ -18,15 +18,24 @@ type scanner struct {
 	start int
 }
 
-func newScanner(body []byte) scanner {
+func newScanner(body []byte) *scanner {
 	rest := bytes.TrimPrefix(body, []byte("\ufeff")) // llama-server skips a byte-order mark
 	// The decoder reads a bytes.Buffer in place.
-	return scanner{jsontext.NewDecoder(bytes.NewBuffer(rest), lenient...), body, len(body) - len(rest)}
+	return &scanner{jsontext.NewDecoder(bytes.NewBuffer(rest), lenient...), body, len(body) - len(rest)}
 }
 
-func (s scanner) offset() int { return s.start + int(s.InputOffset()) }
+func (s *scanner) offset() int { return s.start + int(s.InputOffset()) }
 
-func (s scanner) value() ([]byte, error) {
+// skipTo goes on from the end of a message, as if the list up to there had been read.
+func (s *scanner) skipTo(end int) {
+	const read = `{"":[{}`
+	s.Reset(bytes.NewBuffer(append([]byte(read), s.body[end:]...)), lenient...)
+	for s.start = end - len(read); s.offset() < end; {
+		_, _ = s.ReadToken()
+	}
+}
+
+func (s *scanner) value() ([]byte, error) {
 	v, err := s.ReadValue()
 	if err != nil {
 		return nil, err
@@ -35,7 +44,7 @@ func (s scanner) value() ([]byte, error) {
 	return s.body[end-len(v) : end : end], nil
 }
 
-func (s scanner) open(kind jsontext.Kind, otherwise string) error {
+func (s *scanner) open(kind jsontext.Kind, otherwise string) error {
 	token, err := s.ReadToken()
 	if err == nil && token.Kind() != kind {
 		return errors.New(otherwise)
@@ -44,7 +53,7 @@ func (s scanner) open(kind jsontext.Kind, otherwise string) error {
 }
 
 // members reads the rest of an open object. read must consume one value.
-func (s scanner) members(read func(name string) error) error {
+func (s *scanner) members(read func(name string) error) error {
 	for {
 		key, err := s.ReadToken()
 		if err != nil || key.Kind() == '}' {
@@ -57,7 +66,7 @@ func (s scanner) members(read func(name string) error) error {
 }
 
 // message reads a value and, in the same pass, its last "role". Only an object has one.
-func (s scanner) message() (raw Raw, role Role, err error) {
+func (s *scanner) message() (raw Raw, role Role, err error) {
 	if token, err := s.ReadToken(); err != nil || token.Kind() != '{' {
 		return nil, "", err
 	}

@@ -83,8 +83,12 @@ func (k *cutter) digestBudget() int {
 }
 
 // workShare sizes a record of work at about 3% of the text that it stands for.
+// After a shift it is all that the cut costs, so it can afford half as much again.
 func (k *cutter) workShare(messages []int) int {
-	const bytesPerToken = 110
+	bytesPerToken := 105
+	if k.shift {
+		bytesPerToken = 70
+	}
 	bytes := 0
 	for _, i := range slices.Backward(messages) {
 		if bytes += len(k.Message(i).allText()); bytes > k.limits.Digest*bytesPerToken {

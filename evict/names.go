@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// lookBack is in messages.
+const lookBack = 200
+
 // rankNames lists the identifiers in some messages, those likeliest to be used
 // again first. It leaves out the ones in shown.
 func rankNames(c Chat, messages []int, shown string) []string {
@@ -15,17 +18,23 @@ func rankNames(c Chat, messages []int, shown string) []string {
 		known[name] = true
 	}
 	scores, lastIn := map[string]float64{}, map[string]int{}
-	for n, i := range messages {
-		weight := 4.0 // what the agent or the user wrote is what they work with
+	// A name that keeps coming back may have missed an earlier record, so the stretch before counts too.
+	first, last := messages[0], messages[len(messages)-1]
+	for i := max(0, first-lookBack); i <= last; i++ {
+		weight := 3.0 // what the agent or the user wrote is what they work with
 		if IsOutput(c, i) {
 			weight = 1
 		}
-		weight *= 1 + 2*float64(n)/float64(len(messages))
+		if i < first {
+			weight /= 2
+		} else {
+			weight *= 1 + float64(i-first)/float64(last-first+1)
+		}
 		for name := range identifiers(c.Message(i).allText()) {
 			switch {
 			case known[name]:
 			case lastIn[name] == i+1:
-				scores[name] += weight / 4
+				scores[name] += weight / 2
 			default:
 				scores[name], lastIn[name] = scores[name]+weight, i+1
 			}
@@ -37,7 +46,7 @@ func rankNames(c Chat, messages []int, shown string) []string {
 	}
 	ranked := make([]scored, 0, len(scores))
 	for name, score := range scores {
-		ranked = append(ranked, scored{name, score / float64(len(name)+4)})
+		ranked = append(ranked, scored{name, score / float64(len(name)+16)})
 	}
 	slices.SortFunc(ranked, func(a, b scored) int { return cmp.Or(cmp.Compare(b.worth, a.worth), strings.Compare(a.name, b.name)) })
 	names := make([]string, len(ranked))
@@ -55,6 +64,9 @@ func identifiers(text string) iter.Seq[string] {
 		isUpper := func(b byte) bool { return 'A' <= b && b <= 'Z' }
 		isDigit := func(b byte) bool { return '0' <= b && b <= '9' }
 		for from, to := 0, 0; from < len(text); from = to + 1 {
+			if from > 0 && text[from-1] == '\\' && strings.IndexByte("nrt", text[from]) >= 0 {
+				from++ // a line break or tab inside JSON
+			}
 			compound := false
 			for to = from; to < len(text); to++ {
 				b := text[to]

@@ -142,7 +142,7 @@ func brief(text string, bytes int) string {
 // render writes the record in about the given bytes. Names take whatever the rest leaves.
 func (w *work) render(bytes int) string {
 	var out strings.Builder
-	if share := bytes * 8 / 100; w.plan != "" && share >= 40 {
+	if share := bytes * 7 / 100; w.plan != "" && share >= 40 {
 		out.WriteString("The agent's latest plan: " + brief(w.plan, share) + "\n")
 	}
 	list := func(title, separator string, items []string, room int) {
@@ -163,9 +163,9 @@ func (w *work) render(bytes int) string {
 	} else {
 		folder = ""
 	}
-	list("Files changed: ", ", ", under(folder, w.changed), bytes*10/100)
-	list("Files read: ", ", ", under(folder, w.read), bytes*6/100)
-	list("Commands, latest first: ", "; ", w.commands, bytes*8/100)
+	list("Files changed: ", ", ", under(folder, w.changed), bytes*8/100)
+	list("Files read: ", ", ", under(folder, w.read), bytes*4/100)
+	list("Commands, latest first: ", "; ", w.commands, bytes*6/100)
 	list("Names: ", " ", w.names, bytes-out.Len())
 	return out.String()
 }

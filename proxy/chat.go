@@ -29,7 +29,7 @@ func (p *Proxy) serveChat(w http.ResponseWriter, r *http.Request, caller session
 	arrived := time.Now()
 	var request *chat.Request
 	if err == nil {
-		if request, err = chat.Parse(body); err != nil && !caller.Rewrites() {
+		if request, err = p.parser.Parse(body); err != nil && !caller.Rewrites() {
 			r.Body = io.NopCloser(bytes.NewReader(body)) // it is for the server to judge
 			p.passthrough.ServeHTTP(w, r)
 			return

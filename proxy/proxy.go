@@ -40,6 +40,7 @@ type Config struct {
 type Proxy struct {
 	Config
 	passthrough httputil.ReverseProxy
+	parser      chat.Parser
 }
 
 // upstreamMetrics is where llama-server's own /metrics stays reachable.

@@ -102,7 +102,7 @@ func (c *Cut) String() string {
 		when(c.Merged, "; the digests were merged") +
 		when(c.Clipped > 0, fmt.Sprintf("; %d results were clipped", c.Clipped)) +
 		when(c.PastedDropped > 0, fmt.Sprintf("; %d passages of pasted output were left out", c.PastedDropped)) +
-		when(c.TypedDropped > 0, fmt.Sprintf("; the oldest %d passages that the user typed were left out, past the digests' budget", c.TypedDropped))
+		when(c.TypedDropped > 0, fmt.Sprintf("; %d passages that the user typed were left out, oldest first and rules last, past the digests' budget", c.TypedDropped))
 }
 
 func (t Totals) String() string {

@@ -39,6 +39,7 @@ type Daemon struct {
 
 	server  *http.Server
 	backend *backend.Backend
+	shrink  *time.Timer
 	stop    context.CancelFunc
 	work    sync.WaitGroup
 	// requests counts the handlers that still run, which Server.Close does not wait for.
@@ -73,10 +74,14 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 			APIKey: config.APIKey, Loopback: access.LocalHost(listener.Addr().String()), Tenant: session.Tenant,
 		}),
 	})
+	d.shrink = time.AfterFunc(shrinkAfter, shrink)
 	d.server = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			d.requests.RLock()
 			defer d.requests.RUnlock()
+			if r.Method == http.MethodPost {
+				defer d.shrink.Reset(shrinkAfter)
+			}
 			handler.ServeHTTP(w, r)
 		}),
 		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
@@ -123,6 +128,7 @@ func (d *Daemon) Stop(ctx context.Context) {
 	}
 	d.requests.Lock()
 	defer d.requests.Unlock()
+	d.shrink.Stop()
 	d.stop()
 	d.work.Wait()
 	d.backend.Close()
