@@ -11,7 +11,7 @@ import (
 
 const (
 	// Quiet is how long a client must have been silent before the server is given work.
-	Quiet = 60 * time.Millisecond
+	Quiet = 100 * time.Millisecond
 	// grace is how long a request waits for the side request in flight. The
 	// server notices a hang-up only once a second, and until then would give
 	// the request another, empty slot; so work is sliced to finish within this.

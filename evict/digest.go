@@ -85,7 +85,7 @@ func (k *cutter) digestBudget() int {
 // workShare sizes a record of work at about 3% of the text that it stands for.
 // After a shift it is all that the cut costs, so it can afford half as much again.
 func (k *cutter) workShare(messages []int) int {
-	bytesPerToken := 105
+	bytesPerToken := 115
 	if k.shift {
 		bytesPerToken = 70
 	}

@@ -39,7 +39,7 @@ func (t *Turn) rhythm() rhythm {
 		return rhythm{}
 	}
 	r := t.last.rhythm
-	if r.paused <<= 1; t.arrived.Sub(t.last.ended) > 2*backend.Quiet {
+	if r.paused <<= 1; t.arrived.Sub(t.last.ended) > backend.Quiet*7/5 {
 		r.paused |= 1
 	}
 	if cut, miss := t.receipt.Cut, t.receipt.Miss; cut != nil {
