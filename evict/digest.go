@@ -25,7 +25,11 @@ func isWork(n Note) bool   { return n.Work }
 // would pass their budget, the records of work are merged, and if that is not
 // enough the user's words are too.
 func (k *cutter) writeNotes() {
-	k.next.Notes = k.prev.Without(func(n Note) bool { return !isDigest(n) && !k.next.Shows(n.At) }).Notes
+	k.next.Notes = k.prev.Without(func(n Note) bool {
+		// Recalled text has served its turn, and without a shift it would be read again.
+		spent := n.Kind == Memory && !k.shift && n.At < Carrier(k)
+		return spent || !isDigest(n) && !k.next.Shows(n.At)
+	}).Notes
 	for i, n := range k.next.Notes {
 		if !isDigest(n) {
 			continue

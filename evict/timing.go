@@ -10,7 +10,7 @@ func Due(c Chat, p Plan, l Limits, tokens int, shift bool) string {
 	if tokens > l.Ceiling || tokens > l.Trigger && worthCutting(c, p, l) {
 		return fmt.Sprintf("the prompt passed the trigger of %d tokens", l.Trigger)
 	}
-	if !shift && tokens > l.earliest(p) && tokens <= l.Trigger && cheapNow(c, p, l, tokens) && worthCutting(c, p, l) {
+	if !shift && tokens > l.earliest(c, p) && tokens <= l.Trigger && cheapNow(c, p, l, tokens) && worthCutting(c, p, l) {
 		return "a cut was near, and this turn's new text fills most of the tail, so little is read again"
 	}
 	return ""
@@ -18,11 +18,12 @@ func Due(c Chat, p Plan, l Limits, tokens int, shift bool) string {
 
 // earliest returns the size up to which no cut is ever due. A chat's first cut
 // always waits for the trigger, because the chat may end before it.
-func (l Limits) earliest(p Plan) int {
+func (l Limits) earliest(c Chat, p Plan) int {
 	if !l.Early || p.Gap.To == 0 {
 		return l.Trigger
 	}
-	return l.Trigger - l.Window/3
+	between := l.Trigger - c.Tokens(Opening(c), p.Clips) - p.NoteTokens(Digest) - l.Tail // what one cut frees
+	return l.Trigger - max(between, 0)*5/9
 }
 
 // Near reports whether the next turn may well pass the trigger, going by the
@@ -52,7 +53,8 @@ func cheapNow(c Chat, p Plan, l Limits, tokens int) bool {
 	}
 	again := spanTokens(c, p.Clips, Rounds(c, Span{tailStart(c, p.Clips, p.Gap.To, l.Tail), newest.From}))
 	// The bar falls from half the tail at the trigger to nothing at the earliest size.
-	return 2*again*(l.Trigger-l.earliest(p)) < l.Tail*(tokens-l.earliest(p))
+	earliest := l.earliest(c, p)
+	return 2*again*(l.Trigger-earliest) < l.Tail*(tokens-earliest)
 }
 
 func spanTokens(c Chat, clips []Clip, spans []Span) int {

@@ -36,6 +36,10 @@ type Request struct {
 
 	Newest []Message // the last assistant message, if any, and everything after it
 
+	// Earlier returns the text of the prompt's messages before the newest. It is called only when Debt is set.
+	Earlier func() string
+
+	Debt          int // tokens recalled lately; see [Repaid]
 	Budget        int // in tokens
 	TokensPerByte float64
 }
@@ -72,13 +76,17 @@ func Select(ctx context.Context, store *fabric.Store, r Request) (Result, error)
 			return Result{}, err
 		}
 		result.Degraded = cmp.Or(result.Degraded, found.Degraded)
+		tokens := min(r.Budget, c.kind.tokens)
+		if c.kind == question {
+			tokens = r.ration(c.text, found.Hits)
+		}
 		chosen := c.kind.choose(r, c, found.Hits)
 		if c.kind == knownError && len(chosen) > 0 {
 			if chosen, err = r.withResponse(ctx, store, chosen[0]); err != nil {
 				return Result{}, err
 			}
 		}
-		if chosen = r.fill(chosen, min(r.Budget, c.kind.tokens)); len(chosen) > 0 {
+		if chosen = r.fill(chosen, tokens); len(chosen) > 0 {
 			result.Text = render(chosen, r.Root)
 			for _, hit := range chosen {
 				result.Refs = append(result.Refs, ref(hit))

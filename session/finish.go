@@ -10,6 +10,7 @@ import (
 
 	"sakur4/chat"
 	"sakur4/evict"
+	"sakur4/recall"
 	"sakur4/receipt"
 )
 
@@ -134,8 +135,9 @@ func (t *Turn) account() {
 	}
 	if t.parent >= 0 && t.parent < t.conv.Len()-1 {
 		const recent = 32
-		growth := state.Pace.Growth
-		state.Pace.Growth = append(slices.Clip(growth[max(0, len(growth)+1-recent):]), t.tokensAfter(t.parent+1))
+		growth, grown := state.Pace.Growth, t.tokensAfter(t.parent+1)
+		state.Debt = recall.Repaid(state.Debt, grown)
+		state.Pace.Growth = append(slices.Clip(growth[max(0, len(growth)+1-recent):]), grown)
 	}
 	if r.Prompt == nil {
 		return

@@ -88,10 +88,6 @@ func (t *Turn) inherit(ctx context.Context) (string, error) {
 // due waits for the server to count new text only when the prompt could be past the trigger.
 func (t *Turn) due() string {
 	l, plan := t.limits(), t.view.plan
-	// What a question brings back must fit too.
-	if plan.Gap.To > 0 && t.wantsRecall() {
-		l.Trigger = min(l.Trigger, l.Ceiling-t.recallBudget())
-	}
 	shift := t.mayShift(t.last)
 	if t.state.Stopped && t.offered == nil {
 		return "the window stopped the last reply"

@@ -118,7 +118,16 @@ func (t *Turn) recall(ctx context.Context) {
 		Shown: func(text string) bool {
 			return slices.ContainsFunc(plan.Notes, func(n evict.Note) bool { return strings.Contains(n.Text, text) })
 		},
-		Budget: budget, TokensPerByte: t.density(),
+		Earlier: func() string {
+			var text strings.Builder
+			for i := range evict.Carrier(t.conv) {
+				if plan.Shows(i) {
+					text.WriteString(t.conv.content(i).Text + "\n")
+				}
+			}
+			return text.String()
+		},
+		Debt: t.state.Debt, Budget: budget, TokensPerByte: t.density(),
 	}
 	for _, n := range plan.Notes {
 		for _, ref := range n.Refs {
@@ -144,6 +153,7 @@ func (t *Turn) recall(ctx context.Context) {
 		tokens := t.conv.Measure(found.Text)
 		if tokens <= budget {
 			t.inject(evict.Note{Kind: evict.Memory, At: evict.Carrier(t.conv), Text: found.Text, Refs: found.Refs})
+			t.state.Debt = min(t.state.Debt+tokens, t.config.RecallBudget)
 			return
 		}
 		r.TokensPerByte = max(r.TokensPerByte, float64(tokens)/float64(len(found.Text))) * 1.03

@@ -35,6 +35,8 @@ type markState struct {
 	Measured bool `json:"measured,omitzero"`
 	// Stopped is set when the window ended the reply.
 	Stopped bool `json:"stopped,omitzero"`
+	// Debt is the recalled text that the chat has not yet grown to make up for.
+	Debt int `json:"debt,omitzero"`
 	// Shrunk is set once the client has replaced an old tool result with less.
 	Shrunk bool `json:"shrunk,omitzero"`
 	// ResultBytes and Version tell a chat whose results were shrunk from another chat.
