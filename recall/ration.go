@@ -22,14 +22,14 @@ const (
 )
 
 // ration returns the tokens that a question may spend. One that refers to the
-// past gets the whole budget, and one that points at evicted text a share of it, whatever the debt.
+// past, or points at evicted text, gets a share of the budget whatever the debt.
 func (r Request) ration(question string, hits []fabric.Hit) int {
 	left := r.Budget - r.Debt
 	switch {
-	case left >= r.Budget*3/4 || looksBack(strings.ToLower(question)):
+	case left >= r.Budget*3/4:
 		return r.Budget
-	case r.pointed(question, hits):
-		return max(left, r.Budget/4)
+	case looksBack(strings.ToLower(question)) || r.pointed(question, hits):
+		return max(left, r.Budget/3)
 	default:
 		return 0
 	}
