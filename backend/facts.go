@@ -57,6 +57,8 @@ type Server struct {
 	backend *Backend
 	model   *model
 	key     string
+	// behindRouter is known before the model's own facts are, since reading those depends on it.
+	behindRouter bool
 }
 
 // factsAge is how long facts are used before they are read again in the background.
@@ -72,6 +74,7 @@ func (b *Backend) Server(ctx context.Context, name, clientKey string) (*Server, 
 	if err != nil && !b.models.Contains(name) {
 		return s, err
 	}
+	s.behindRouter = s.router
 	fresh := newModel(name)
 	if s.model, _, _ = b.models.PeekOrAdd(name, fresh); s.model == nil {
 		s.model = fresh
@@ -138,7 +141,7 @@ func (s *Server) Refresh(ctx context.Context) error {
 		s.backend.config.Log.Debug("could not read the server's settings", "error", err)
 		return err
 	}
-	if facts.identity == "" && m.facts.identity != "" { // unloaded: what was known still stands
+	if s.behindRouter && facts.identity == "" && m.facts.identity != "" { // unloaded: what was known still stands
 		facts = m.facts
 		facts.Loaded = false
 	}
@@ -170,7 +173,7 @@ func (s *Server) readFacts(ctx context.Context) (Facts, error) {
 	props, status := gjson.ParseBytes(body), statusOf(err)
 	window := props.Get("default_generation_settings.n_ctx")
 	switch {
-	case status == http.StatusBadRequest && s.model.name != "" && s.router:
+	case status == http.StatusBadRequest && s.behindRouter:
 		return Facts{Llama: true, router: true}, nil // the model is not loaded
 	case err != nil && (status == 0 || status == http.StatusServiceUnavailable || unauthorized(err)):
 		return Facts{}, err
@@ -186,7 +189,7 @@ func (s *Server) readFacts(ctx context.Context) (Facts, error) {
 		return Facts{Loaded: true, Model: s.model.name, Window: int(size), identity: "plain " + s.model.name}, nil
 	}
 	f := Facts{
-		Llama: true, router: s.model.name != "", Loaded: !props.Get("is_sleeping").Bool(), Simulated: props.Get("simulated").Bool(),
+		Llama: true, router: s.behindRouter, Loaded: !props.Get("is_sleeping").Bool(), Simulated: props.Get("simulated").Bool(),
 		Model: cmp.Or(s.model.name, props.Get("model_alias").Str, props.Get("model_path").Str), Build: props.Get("build_info").Str,
 		Window: int(window.Int()), Slots: max(1, int(props.Get("total_slots").Int())),
 		boot: props.Get("media_marker").Str, // random for each process
@@ -220,7 +223,7 @@ func (s *Server) call(ctx context.Context, path string, query url.Values, body [
 
 // routed names the model where a router looks for it, and forbids loading it.
 func (s *Server) routed(query url.Values, body []byte) (url.Values, []byte) {
-	if s.model.name == "" || !s.router {
+	if !s.behindRouter {
 		return query, body
 	}
 	routed := url.Values{"model": {s.model.name}, "autoload": {"false"}}

@@ -9,7 +9,9 @@ import (
 // verdict is what the server last said of a client's key.
 type verdict struct {
 	accepted, refused bool
-	at                time.Time
+	// chatRefused outlasts the verdict: a gate before the server may guard the chat route and leave /props open.
+	chatRefused bool
+	at          time.Time
 }
 
 // verdictAge is how long anything but an acceptance is believed.
@@ -17,12 +19,13 @@ const verdictAge = 5 * time.Second
 
 func (b *Backend) verdict(ctx context.Context, key string) verdict {
 	id := sha256.Sum256([]byte(key))
-	if v, ok := b.verdicts.Get(id); ok && (v.accepted || time.Since(v.at) < verdictAge) {
-		return v
+	last, ok := b.verdicts.Get(id)
+	if ok && (last.accepted || time.Since(last.at) < verdictAge) {
+		return last
 	}
 	// llama-server guards /props, and answers it without waking a model.
 	_, err := b.call(ctx, key, "/props", nil, nil)
-	v := verdict{accepted: err == nil, refused: unauthorized(err), at: time.Now()}
+	v := verdict{accepted: err == nil && !last.chatRefused, refused: unauthorized(err), chatRefused: last.chatRefused, at: time.Now()}
 	if err == nil || statusOf(err) != 0 && statusOf(err) < 500 {
 		b.verdicts.Add(id, v)
 	}
@@ -41,5 +44,5 @@ func (b *Backend) Gated(ctx context.Context) bool { return b.verdict(ctx, "").re
 
 // Answered records whether the server accepted or refused a client's own request.
 func (b *Backend) Answered(key string, accepted bool) {
-	b.verdicts.Add(sha256.Sum256([]byte(key)), verdict{accepted: accepted, refused: !accepted, at: time.Now()})
+	b.verdicts.Add(sha256.Sum256([]byte(key)), verdict{accepted: accepted, refused: !accepted, chatRefused: !accepted, at: time.Now()})
 }
