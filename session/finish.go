@@ -32,21 +32,21 @@ func (t *Turn) Finish(e Ending) {
 	}
 	t.readEnding(e)
 	r := &t.receipt
-	t.conv.precision = estimated
-	r.Breakdown, r.Estimated = t.breakdown(), t.conv.guessed || !t.server.Counts()
 	r.Window, r.Simulated, r.Status = t.server.Window, t.server.Simulated, receipt.Unknown
 	t.reportCut()
-	if t.lease != nil && e.Status == http.StatusOK {
-		t.account()
-	}
-	if t.caller.Observed {
-		t.estimateShadow()
-	}
-	if t.lease != nil {
-		t.lease.Release()
-	}
+	t.survive(func() {
+		t.conv.precision = estimated
+		r.Breakdown, r.Estimated = t.breakdown(), t.conv.guessed || !t.server.Counts()
+		if t.lease != nil && e.Status == http.StatusOK {
+			t.account()
+		}
+		if t.caller.Observed {
+			t.estimateShadow()
+		}
+	})
+	t.release()
 	r.Timing.Total = milliseconds(time.Since(t.arrived))
-	t.record(e)
+	t.survive(func() { t.record(e) })
 
 	t.config.Log.Info("turn", "session", r.Session, "summary", r)
 	t.config.Log.Debug("receipt", "receipt", (*receipt.Whole)(r))
@@ -58,7 +58,7 @@ func (t *Turn) Finish(e Ending) {
 func (t *Turn) readEnding(e Ending) {
 	r := &t.receipt
 	r.Outcome, r.HTTPStatus = e.Outcome, e.Status
-	if e.Reply != nil && (e.Status == http.StatusOK || refusedKey(e.Status)) {
+	if e.Reply != nil && slices.Contains([]int{http.StatusOK, http.StatusUnauthorized, http.StatusForbidden}, e.Status) {
 		t.accepted = e.Status == http.StatusOK
 		t.backend.Answered(t.caller.Key, t.accepted)
 	}

@@ -87,6 +87,10 @@ func (t *Turn) due() string {
 	if plan.Gap.To > 0 && t.wantsRecall() {
 		l.Trigger = min(l.Trigger, l.Ceiling-t.recallBudget())
 	}
+	// A retry gets the very prompt that it got before, while that still has room.
+	if t.parent >= 0 && t.parent == t.conv.Len()-1 {
+		l.Trigger, l.Early = l.Ceiling, false
+	}
 	shift := t.mayShift(t.last)
 	if t.state.Stopped && t.offered == nil {
 		return "the window stopped the last reply"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sakur4/chat"
+	"sakur4/evict"
 	"sakur4/fabric"
 	"sakur4/receipt"
 )
@@ -73,10 +74,10 @@ func (m *Manager) Prompts(ctx context.Context, id int64, tenants []fabric.Hash) 
 	}
 	episodes, err := m.store.Transcript(ctx, turn.Leaf)
 	for i, e := range episodes {
-		shown := receipt.PromptMessage{Role: e.Role, Sent: display(e), Evicted: !plan.Shows(i)}
+		shown := receipt.PromptMessage{Role: e.Role, Sent: display(e, nil), Evicted: !plan.Shows(i)}
 		for _, clip := range plan.Clips {
 			if clip.At == i {
-				shown.Clipped = clip.Apply(shown.Sent)
+				shown.Clipped = display(e, &clip)
 			}
 		}
 		for _, n := range plan.Notes {
@@ -89,11 +90,15 @@ func (m *Manager) Prompts(ctx context.Context, id int64, tenants []fabric.Hash) 
 	return p, err
 }
 
-func display(e fabric.Episode) string {
+// display returns an episode as text. A clip shortens only what the message says, as it does in the prompt.
+func display(e fabric.Episode, clip *evict.Clip) string {
 	var lines []string
 	for _, part := range e.Parts {
 		switch part.Kind {
 		case fabric.PartText:
+			if clip != nil {
+				part.Text = clip.Apply(part.Text)
+			}
 			lines = append(lines, part.Text)
 		case fabric.PartReasoning:
 			lines = append(lines, "(reasoning) "+part.Text)

@@ -2,6 +2,7 @@ package session
 
 import (
 	"encoding/binary"
+	"regexp"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -19,9 +20,19 @@ type step struct {
 	// node hashes the history's meaning. It knows a tool result only by its
 	// call, since clients shrink old results; exact also covers what they say.
 	node, exact, version fabric.Hash
-	resultBytes          int // of all tool results up to here
+	resultBytes, stubs   int // of all tool results up to here
 	reasoned             bool
 	episode              atomic.Int64
+}
+
+// stub matches what clients leave in place of an old result. It can be longer than the result was.
+var stub = regexp.MustCompile(`(?i)\b(cleared|compacted|elided|omitted|pruned|truncated)\b`)
+
+const longestStub = 160
+
+// shrankSince reports whether the results up to s say less than when they were marked.
+func (s *step) shrankSince(m *mark) bool {
+	return s.resultBytes+64 < m.ResultBytes || s.stubs > m.Stubs
 }
 
 type pathKey struct {
@@ -31,12 +42,15 @@ type pathKey struct {
 
 // child returns the step that content makes after s.
 func (s *step) child(c chat.Content) *step {
-	next := &step{parent: s, depth: s.depth + 1, version: fabric.Sum(c.Canonical()...), resultBytes: s.resultBytes, reasoned: c.Reasoning != ""}
+	next := &step{parent: s, depth: s.depth + 1, version: fabric.Sum(c.Canonical()...), resultBytes: s.resultBytes, stubs: s.stubs, reasoned: c.Reasoning != ""}
 	next.exact = fabric.Sum(s.exact[:], next.version[:])
 	next.node = fabric.Sum(s.node[:], next.version[:])
 	if c.Role == chat.Tool && c.CallID != "" {
 		next.node = fabric.Sum(s.node[:], []byte("result"), []byte(c.CallID))
 		next.resultBytes += len(c.Text)
+		if len(c.Text) < longestStub && stub.MatchString(c.Text) {
+			next.stubs++
+		}
 	}
 	return next
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -82,10 +81,10 @@ func (t *Turn) Retry(ctx context.Context, overflow *chat.Error) ([]byte, error) 
 		return nil, nil
 	}
 	t.counted()
-	t.lease.Release()
+	t.release()
 	t.accepted = true
 	return t.failOpen(func() ([]byte, error) {
-		t.conv.ctx, t.conv.err = ctx, nil
+		t.conv.ctx, t.conv.err, t.conv.guessed = ctx, nil, false
 		_ = t.conv.ask(func() error { return t.server.Refresh(ctx) })
 		if t.server.Overflowed(overflow.Window); t.server.Window == 0 {
 			return nil, nil
@@ -103,8 +102,7 @@ func (t *Turn) Retry(ctx context.Context, overflow *chat.Error) ([]byte, error) 
 func (t *Turn) failOpen(prepare func() ([]byte, error)) (body []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			t.config.Log.Error("the planner failed", "error", cause, "stack", string(debug.Stack()))
-			t.fault(receipt.Planner, errors.New("an internal error, shown in the log; the request was forwarded unchanged"))
+			t.panicked(cause, "the request was forwarded unchanged")
 			t.view, t.cut, body, err = &view{}, nil, t.request.Original(), nil
 			if t.lease != nil {
 				t.lease.Launch()
@@ -116,6 +114,21 @@ func (t *Turn) failOpen(prepare func() ([]byte, error)) (body []byte, err error)
 		timing.Overhead = max(0, milliseconds(t.forwarded.Sub(t.arrived))-timing.Counting-timing.Queued-timing.Priming)
 	}()
 	return prepare()
+}
+
+// survive keeps a panic in the turn's accounts from ending the reply, or the process.
+func (t *Turn) survive(step func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			t.panicked(cause, "this receipt is incomplete")
+		}
+	}()
+	step()
+}
+
+func (t *Turn) panicked(cause any, outcome string) {
+	t.config.Log.Error("the planner failed", "error", cause, "stack", string(debug.Stack()))
+	t.fault(receipt.Planner, errors.New("an internal error, shown in the log; "+outcome))
 }
 
 // connect reads the server's facts, and reports whether it refuses the caller's key.
@@ -179,7 +192,7 @@ func (t *Turn) Sent(ctx context.Context) {
 	t.conv.ctx, t.conv.precision = ctx, exact
 	timer := time.AfterFunc(countingDelay, func() {
 		defer close(done)
-		t.breakdown()
+		t.survive(func() { t.breakdown() })
 	})
 	t.counted = func() {
 		if timer.Stop() {
@@ -203,12 +216,18 @@ const (
 
 // Close ends the turn, and lends the pause that follows to the next cut.
 func (t *Turn) Close() {
+	t.release()
+	t.exit()
+	t.survive(func() {
+		if t.cutIsNear() {
+			t.server.InPause(t.chat, t.cutInPause)
+		}
+	})
+}
+
+func (t *Turn) release() {
 	if t.lease != nil {
 		t.lease.Release()
-	}
-	t.exit()
-	if t.cutIsNear() {
-		t.server.InPause(t.chat, t.cutInPause)
 	}
 }
 
@@ -237,7 +256,3 @@ func (t *Turn) timed(ms *float64, do func()) {
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-
-func refusedKey(status int) bool {
-	return status == http.StatusUnauthorized || status == http.StatusForbidden
-}

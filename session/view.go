@@ -37,8 +37,9 @@ type markState struct {
 	Stopped bool `json:"stopped,omitzero"`
 	// Shrunk is set once the client has replaced an old tool result with less.
 	Shrunk bool `json:"shrunk,omitzero"`
-	// ResultBytes and Version tell a chat whose results were shrunk from another chat.
+	// ResultBytes, Stubs and Version tell a chat whose results were shrunk from another chat.
 	ResultBytes int         `json:"result_bytes,omitzero"`
+	Stubs       int         `json:"stubs,omitzero"`
 	Version     fabric.Hash `json:"version"`
 	// On an offered cut, Evicted is the exact hash of the last evicted message.
 	Evicted fabric.Hash  `json:"evicted,omitzero"`
@@ -69,7 +70,7 @@ func (t *Turn) findView(ctx context.Context) {
 	// across chats, so it is the same chat only if its results got smaller.
 	if leaf >= 0 && t.parent < evict.RoundAt(t.conv, leaf).From-1 && t.steps[leaf].resultBytes > 0 {
 		if i, m := t.deepestMark(ctx, nodeMark, t.parent); m != nil &&
-			t.steps[i].resultBytes+64 < m.ResultBytes && (i < leaf || m.Version == t.steps[i].version) {
+			t.steps[i].shrankSince(m) && (i < leaf || m.Version == t.steps[i].version) {
 			t.parent, t.from, shrunk = i, m, true
 		}
 	}
@@ -118,6 +119,8 @@ func (t *Turn) storedMark(ctx context.Context, keys ...fabric.Hash) (int, *mark)
 	if err != nil || n < 0 {
 		return -1, nil
 	}
+	// Only an accepted key has marks in the store, and a server that is not llama.cpp's cannot be asked beforehand.
+	t.accepted = t.accepted || !t.server.Llama
 	t.marks.Add(keys[n], m)
 	return n, m
 }
@@ -184,7 +187,7 @@ func (t *Turn) ownMarks() []keyedMark {
 	}
 	leaf := t.steps[len(t.steps)-1]
 	m := &mark{t.view, t.state}
-	m.ResultBytes, m.Version = leaf.resultBytes, leaf.version
+	m.ResultBytes, m.Stubs, m.Version = leaf.resultBytes, leaf.stubs, leaf.version
 	marks := []keyedMark{{t.markKey(exactMark, leaf.exact), m}}
 	if leaf.resultBytes > 0 {
 		marks = append(marks, keyedMark{t.markKey(nodeMark, leaf.node), m})
