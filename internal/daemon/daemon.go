@@ -37,6 +37,7 @@ type Daemon struct {
 	// Probed is closed once the look at the server that follows a start is over.
 	Probed chan struct{}
 
+	proxy   *proxy.Proxy
 	server  *http.Server
 	backend *backend.Backend
 	stop    context.CancelFunc
@@ -64,7 +65,7 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 		}
 	}
 	d := &Daemon{Sessions: session.New(config.Session, store, upstream), Probed: make(chan struct{}), backend: upstream, failed: make(chan error, 1)}
-	handler := proxy.New(proxy.Config{
+	d.proxy = proxy.New(proxy.Config{
 		Sessions: d.Sessions, Backend: upstream, Project: config.Project, Session: config.SessionName,
 		ObserveOnly: config.ObserveOnly, APIKey: config.APIKey, Log: config.Log,
 		Metrics: counters.Handler(), OnRefusal: counters.Turn,
@@ -74,12 +75,7 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 		}),
 	})
 	d.server = &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			d.requests.RLock()
-			defer d.requests.RUnlock()
-			handler.ServeHTTP(w, r)
-		}),
-		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
+		Handler: d, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
 		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
 
@@ -96,6 +92,12 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 		}
 	})
 	return d, nil
+}
+
+func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	d.requests.RLock()
+	defer d.requests.RUnlock()
+	d.proxy.ServeHTTP(w, r)
 }
 
 // greet learns the server's traits now, so that the first request need not wait for that.

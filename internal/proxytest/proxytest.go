@@ -38,7 +38,8 @@ type Options struct {
 	// Pauses leaves cuts in the pause on. They are off by default, since they depend on timing.
 	Pauses bool
 	// DB is the store's path, for a test that opens it too.
-	DB string
+	DB       string
+	Embedder fabric.Embedder
 }
 
 // Proxy is a running proxy with a tap between it and its server.
@@ -108,7 +109,7 @@ func Start(t testing.TB, o Options) *Proxy {
 
 func (p *Proxy) start() {
 	var err error
-	if p.Store, err = fabric.Open(context.Background(), p.options.DB, fabric.Options{Create: true}); err != nil {
+	if p.Store, err = fabric.Open(context.Background(), p.options.DB, fabric.Options{Create: true, Embedder: p.options.Embedder}); err != nil {
 		p.t.Fatal(err)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -135,6 +136,9 @@ func (p *Proxy) Restart() {
 	p.stop()
 	p.start()
 }
+
+// Handler returns the proxy itself, for a request that claims to come from another machine.
+func (p *Proxy) Handler() http.Handler { return p.daemon }
 
 // Drain returns the requests that reached the server since the last call.
 func (p *Proxy) Drain() []Seen {
