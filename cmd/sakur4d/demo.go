@@ -3,6 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
+
+	"github.com/alecthomas/kong"
 
 	"sakur4/backend/embedded"
 	"sakur4/internal/demo"
@@ -14,11 +17,17 @@ type demoCmd struct {
 	Turns int    `default:"60" placeholder:"N" help:"How many requests the chat makes."`
 }
 
-func (c *demoCmd) Run(g *Globals) error {
+func (c *demoCmd) Run(g *Globals, parsed *kong.Context) error {
 	if c.Turns < 1 || c.Turns > 10000 {
 		return fmt.Errorf("--turns must be from 1 to 10000, not %d", c.Turns)
 	}
-	g.DB = cmp.Or(g.DB, ":memory:")
+	if g.ContextWindow != 0 && g.ContextWindow < demo.LeastWindow {
+		return fmt.Errorf("the demo's chat needs a --context-window of at least %d tokens", demo.LeastWindow)
+	}
+	// SAKUR4_DB names the user's real store, where a made-up chat does not belong.
+	if !slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "db" }) {
+		g.DB = ":memory:"
+	}
 	store, err := g.openStore(true)
 	if err != nil {
 		return err

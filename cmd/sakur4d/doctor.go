@@ -60,7 +60,7 @@ func (g *Globals) row(name, format string, args ...any) {
 func (c *doctorCmd) printBackend(g *Globals, server *connection) (files bool) {
 	g.printf("inference backend\n")
 	if strings.EqualFold(g.Backend, noBackend) {
-		g.row("backend", "none: the proxy makes no calls of its own")
+		g.row("backend", "none: the proxy asks the server for its window, and never counts or primes")
 		g.row("tokenizer", "an estimate, corrected by each reply's usage")
 		return false
 	}

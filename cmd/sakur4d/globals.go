@@ -51,7 +51,12 @@ func (g *Globals) Validate() error {
 	if g.ContextWindow != 0 && (g.ContextWindow < leastWindow || g.ContextWindow > 1<<30) {
 		return fmt.Errorf("--context-window must be from %d to %d tokens", leastWindow, 1<<30)
 	}
-	return nil
+	// A mistyped folder would name a new, empty project.
+	if info, err := os.Stat(expand(g.ProjectRoot)); g.ProjectRoot != "" && (err != nil || !info.IsDir()) {
+		return fmt.Errorf("--project-root: %s is not a folder", g.ProjectRoot)
+	}
+	_, _, err := g.backendConfig("")
+	return err
 }
 
 func (g *Globals) log() *slog.Logger {
@@ -61,18 +66,26 @@ func (g *Globals) log() *slog.Logger {
 
 func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
+// expand makes a path absolute. Its ~ follows $HOME, as a shell's does and kong's does not.
+func expand(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path+"/", "~/") {
+		path = filepath.Join(home, path[1:])
+	}
+	return kong.ExpandPath(path)
+}
+
 func (g *Globals) storePath() string {
 	if g.DB == ":memory:" {
 		return g.DB
 	}
-	return kong.ExpandPath(cmp.Or(g.DB, defaultDB))
+	return expand(cmp.Or(g.DB, defaultDB))
 }
 
 // openStore opens the store. Only commands that write pass create.
 func (g *Globals) openStore(create bool) (*fabric.Store, error) {
 	options := fabric.Options{Create: create, Logger: g.log()}
 	if path := variable("SAKUR4_SQLITE_VEC_PATH"); path != "" {
-		options.VecPath = kong.ExpandPath(path)
+		options.VecPath = expand(path)
 	}
 	if g.EmbedURL != "" {
 		embedder, err := provider.NewEmbedder(g.EmbedURL, g.EmbedModel, variable("SAKUR4_EMBED_API_KEY"))
@@ -105,7 +118,7 @@ func (g *Globals) project(name string) string {
 	if name = strings.TrimSpace(name); name != "" {
 		return name
 	}
-	root := kong.ExpandPath(cmp.Or(g.ProjectRoot, "."))
+	root := expand(cmp.Or(g.ProjectRoot, "."))
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		root = resolved
 	}

@@ -19,7 +19,7 @@ type cli struct {
 	Globals
 
 	Proxy   proxyCmd   `cmd:"" help:"Stand between OpenAI clients and llama-server."`
-	Demo    demoCmd    `cmd:"" help:"Show a long chat through the proxy, on a simulated server."`
+	Demo    demoCmd    `cmd:"" help:"Show a long chat through the proxy, on a simulated server. It stores nothing without --db."`
 	Doctor  doctorCmd  `cmd:"" help:"Show what the configuration resolved to, and what would make cuts cheaper."`
 	Receipt receiptCmd `cmd:"" help:"Show what a session's turns cost."`
 	Recall  recallCmd  `cmd:"" help:"Search what was recorded."`

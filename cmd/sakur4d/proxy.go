@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
+	"sakur4/internal/access"
 	"sakur4/internal/daemon"
 	"sakur4/session"
 )
@@ -65,7 +68,7 @@ func (c *proxyCmd) Run(g *Globals) error {
 		return fmt.Errorf("--bind: %w", err)
 	}
 	defer listener.Close()
-	if config.Backend.URL.Host == listener.Addr().String() {
+	if reaches(config.Backend.URL, listener.Addr()) {
 		return errors.New("the upstream is the proxy's own address")
 	}
 	store, err := g.openStore(true)
@@ -92,4 +95,12 @@ func (c *proxyCmd) Run(g *Globals) error {
 	defer cancel()
 	d.Stop(drain)
 	return err
+}
+
+// reaches reports whether a request to upstream would come back to the listener.
+func reaches(upstream *url.URL, listener net.Addr) bool {
+	own, host := listener.(*net.TCPAddr), upstream.Hostname()
+	named := net.ParseIP(host)
+	local := access.LocalHost(upstream.Host) || named.IsUnspecified()
+	return upstream.Port() == strconv.Itoa(own.Port) && (own.IP.Equal(named) || local && (own.IP.IsUnspecified() || own.IP.IsLoopback() && !named.IsLoopback()))
 }

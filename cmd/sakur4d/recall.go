@@ -12,6 +12,7 @@ type recallCmd struct {
 	Query   string `arg:"" help:"Any text."`
 	K       int    `name:"k" short:"k" default:"8" placeholder:"N" help:"How many passages to return, up to 100."`
 	Session string `placeholder:"NAME" help:"Search only this session. [default: the whole project]"`
+	Folded  bool   `name:"include-folded" help:"Has no effect yet: nothing is folded, so every search covers all that was recorded."`
 	projectFlag
 	jsonFlag
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"sakur4/backend"
 	"sakur4/backend/embedded"
@@ -29,6 +30,19 @@ type Config struct {
 	Window, Turns int
 	Profile       evict.Profile
 	Project       string
+}
+
+// LeastWindow holds the chat's tools and leaves room for its turns.
+const LeastWindow = 2048
+
+// newChat shortens the system prompt to about a quarter of a small window.
+func newChat(config Config) workload.Conversation {
+	chat := workload.Agent(1, config.Turns).Capped(config.Window)
+	system := &chat.Batches[0][0]
+	if text := gjson.GetBytes(*system, "content").Str; len(text) > config.Window {
+		*system, _ = sjson.SetBytes(*system, "content", text[:config.Window]) // a fixed key cannot fail
+	}
+	return chat
 }
 
 type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
@@ -61,7 +75,7 @@ func Run(ctx context.Context, config Config, store *fabric.Store, turn func(r *r
 	})
 	naive := newClient(direct)
 
-	chat := workload.Agent(1, config.Turns).Capped(config.Window)
+	chat := newChat(config)
 	var sizes []int
 	for k := range chat.Batches {
 		if _, err := proxied.post(ctx, "/v1/chat/completions", request(chat.Messages(1, k), chat.Tools)); err != nil {
