@@ -3,6 +3,7 @@ package fabric
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -92,15 +93,15 @@ func TestSQLiteVec(t *testing.T) {
 	}
 }
 
-func TestEmbedsNewestFirstAndOnce(t *testing.T) {
+func TestEmbedsNewestFirstThenWordsAndOnce(t *testing.T) {
 	embedding(t, Options{}, func(t *testing.T, s *Store, e *thesaurus, settle func()) {
 		long := "tool: " + strings.Repeat(strings.Repeat("x", 300)+"\n", 20)
 		say(t, s, Scope{}, "user: old", "user:  ", long, "user: new")
 		settle()
-		equal(t, "order", []any{len(e.seen), e.seen[0], e.seen[21]}, []any{22, "new", "old"})
+		equal(t, "order", []any{e.seen[0], e.seen[21], e.seen[22:]}, []any{"new", "old", []string{"old", "new"}})
 		go s.RunEmbedder(t.Context()) // as after a restart
 		settle()
-		equal(t, "texts and vectors", []int{len(e.seen), must(s.Info(t.Context()))(t).Vectors}, []int{22, 22})
+		equal(t, "texts and vectors", []int{len(e.seen), must(s.Info(t.Context()))(t).Vectors}, []int{24, 22})
 	})
 }
 
@@ -140,5 +141,57 @@ func TestAFailingEmbedderLeavesKeywords(t *testing.T) {
 		start := time.Now()
 		results = must(s.Search(t.Context(), Query{Text: "blue"}))(t)
 		equal(t, "hung", []any{results.Hits[0].Text, results.Degraded, time.Since(start)}, []any{"my car is blue", context.DeadlineExceeded, queryDeadline})
+	})
+}
+
+// sluggish is a codec that takes its time over the thesaurus's vector of a car.
+type sluggish struct{ plain }
+
+func (sluggish) open(b []byte) ([]byte, error) {
+	if slices.Equal(b, quantize([]float32{1, -0.1})) {
+		time.Sleep(2 * scanDeadline)
+	}
+	return b, nil
+}
+
+func TestASlowScanLeavesKeywords(t *testing.T) {
+	embedding(t, Options{}, func(t *testing.T, s *Store, _ *thesaurus, settle func()) {
+		reach := say(t, s, Scope{}, garage...)
+		settle()
+		slow := &Store{readers: s.readers, embedder: s.embedder, codec: sluggish{}}
+		for _, reach := range []*Reach{nil, reach, {Project: true}} {
+			results := must(slow.Search(t.Context(), Query{Text: "blue vehicle", Reach: reach}))(t)
+			equal(t, "results", []any{results.Hits[0].Retrievers, results.Degraded}, []any{[]string{"bm25"}, errSlowScan})
+		}
+	})
+}
+
+func TestSketchesFindTheNearestInTheirProject(t *testing.T) {
+	s := openAt(t, inMemory, Options{Embedder: noise{}})
+	say(t, s, Scope{Project: "other"}, "user: filler7")
+	reach := say(t, s, Scope{}, filler(700)...) // two blocks
+	for w := (embedWorker{Store: s}); !must(w.step(t.Context()))(t); {
+	}
+	for text, want := range map[string]EpisodeID{"filler7": reach.Path[7], "filler698": reach.Path[698]} {
+		m := must(s.understand(t.Context(), text))(t)
+		m.until = m.until.Add(time.Hour)
+		check(t, s.read(t.Context(), func(c conn) error {
+			equal(t, text, must(c.nearest(m, "", 1, 4))(t)[0].passage.episode(), want)
+			equal(t, "all", len(must(c.nearest(m, "", 1000, 1000))(t)), 700)
+			return nil
+		}))
+	}
+}
+
+func TestASimilarWordLiftsItsPassage(t *testing.T) {
+	embedding(t, Options{}, func(t *testing.T, s *Store, _ *thesaurus, settle func()) {
+		say(t, s, Scope{}, "user: red car", "user: red hat")
+		settle()
+		r := ranking{search: &search{meaning: must(s.understand(t.Context(), "vehicle"))(t)}, w: withVectors}
+		r.slots = make([]slot, 10)
+		r.near = r.zeros()
+		candidates := []candidate{{Hit{Position: 2}, []int{0, 1}}, {Hit{Position: 7}, []int{0, 2}}}
+		check(t, s.read(t.Context(), func(c conn) error { return r.matchKindred(c, candidates, []string{"red", "car", "hat"}) }))
+		equal(t, "scores", fmt.Sprintf("%.1f %.1f", candidates[0].Score, candidates[1].Score), "0.8 -0.8")
 	})
 }

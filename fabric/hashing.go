@@ -1,7 +1,7 @@
 package fabric
 
 import (
-	"strings"
+	"math/bits"
 
 	"github.com/zeebo/xxh3"
 )
@@ -12,19 +12,23 @@ const HashingModel = "sakur4-hashing-v1"
 
 const hashingSize = 1024
 
-// hashVector marks each word and each of its character trigrams in a dimension chosen by hash.
-func hashVector(words []string) vector {
-	v := make(vector, hashingSize)
-	var padded []byte
-	for _, word := range words {
-		if word = strings.ToLower(word); stopWords[word] {
-			continue
-		}
-		padded = append(append(append(padded[:0], ' '), word...), ' ')
-		v[xxh3.Hash(padded)%hashingSize] = 1
-		for i := range len(padded) - 2 {
-			v[xxh3.Hash(padded[i:i+3])%hashingSize] = 1
-		}
+// A hashVector has a bit set for each word and each of its character trigrams, at a place chosen by hash.
+type hashVector [hashingSize / 64]uint64
+
+func (v *hashVector) add(word string) {
+	mark := func(hash uint64) { v[hash%hashingSize/64] |= 1 << (hash % 64) }
+	mark(xxh3.HashString(word))
+	trigram := uint64(' ')<<8 | uint64(word[0])
+	for _, c := range []byte(word[1:] + " ") {
+		trigram = (trigram<<8 | uint64(c)) & (1<<24 - 1)
+		mark(trigram * 0x9e3779b97f4a7c15 >> 48)
 	}
-	return v
+}
+
+func (v *hashVector) cosine(w *hashVector) float32 {
+	var vw, vv, ww int
+	for i := range v {
+		vw, vv, ww = vw+bits.OnesCount64(v[i]&w[i]), vv+bits.OnesCount64(v[i]), ww+bits.OnesCount64(w[i])
+	}
+	return float32(vw) / max(sqrt(float32(vv*ww)), 1)
 }

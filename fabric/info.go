@@ -11,6 +11,7 @@ type Info struct {
 
 	Episodes, Turns, Sessions, Anchors, Plans int
 	Vectors                                   int // of every model
+	PendingWords                              int // that are yet to be embedded, after the passages
 }
 
 // Info counts what the store holds.
@@ -27,8 +28,9 @@ func (s *Store) Info(ctx context.Context) (Info, error) {
 		}
 		_, err := c.query(`SELECT (SELECT count(*) FROM episodes), (SELECT count(*) FROM turns),
 			(SELECT count(*) FROM (SELECT DISTINCT project, session, tenant FROM chats)),
-			(SELECT count(*) FROM anchors), (SELECT count(*) FROM plans), (SELECT count(*) FROM vectors)`).
-			one(&info.Episodes, &info.Turns, &info.Sessions, &info.Anchors, &info.Plans, &info.Vectors)
+			(SELECT count(*) FROM anchors), (SELECT count(*) FROM plans), (SELECT count(*) FROM vectors),
+			(SELECT count(*) FROM words WHERE pending)`).
+			one(&info.Episodes, &info.Turns, &info.Sessions, &info.Anchors, &info.Plans, &info.Vectors, &info.PendingWords)
 		return err
 	})
 	return info, failed("describe the store", err)

@@ -1,13 +1,17 @@
 package fabric
 
-import "slices"
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
 
 // A layout puts the passages in reach on one line, in reading order, so that ranking works on plain arrays
 // and a passage's neighbours are the next slots. Empty slots keep the strands apart.
 type layout struct {
 	slots    []slot
-	ids      []EpisodeID       // sorted
-	first    map[EpisodeID]int // each episode's first slot
+	ids      []EpisodeID // sorted
+	first    []int       // the first slot of each of ids
 	passages int
 }
 
@@ -18,22 +22,41 @@ type slot struct {
 }
 
 func newLayout(strands []strand) layout {
-	l := layout{first: map[EpisodeID]int{}, ids: []EpisodeID{}, slots: make([]slot, nearReach)}
+	var l layout
+	episodes := 0
+	for _, s := range strands {
+		episodes += len(s)
+		for i := range s {
+			l.passages += s[i].passages
+		}
+	}
+	type start struct {
+		id   EpisodeID
+		slot int
+	}
+	starts := make([]start, 0, episodes)
+	l.slots = make([]slot, nearReach, l.passages+nearReach*(len(strands)+1))
 	for _, s := range strands {
 		for i := range s {
-			l.ids, l.first[s[i].id] = append(l.ids, s[i].id), len(l.slots)
+			starts = append(starts, start{s[i].id, len(l.slots)})
 			for number := range s[i].passages {
 				l.slots = append(l.slots, slot{&s[i], number})
 			}
-			l.passages += s[i].passages
 		}
 		l.slots = append(l.slots, make([]slot, nearReach)...)
 	}
-	slices.Sort(l.ids)
+	slices.SortFunc(starts, func(a, b start) int { return cmp.Compare(a.id, b.id) })
+	l.ids, l.first = make([]EpisodeID, episodes), make([]int, episodes)
+	for i, s := range starts {
+		l.ids[i], l.first[i] = s.id, s.slot
+	}
 	return l
 }
 
-func (l layout) slotOf(p passageID) int { return l.first[p.episode()] + p.number() }
+func (l layout) slotOf(p passageID) int {
+	i, _ := slices.BinarySearch(l.ids, p.episode())
+	return l.first[i] + p.number()
+}
 
 // next returns the first episode after slot i, in its strand, that is not a tool result.
 func (l layout) next(i int) EpisodeID {
@@ -48,14 +71,17 @@ func (l layout) next(i int) EpisodeID {
 	return 0
 }
 
-// spread returns the value of postings in each slot, and how many slots have one.
-func (l layout) spread(postings []posting) (values []float32, count int) {
-	values = make([]float32, len(l.slots))
-	for _, id := range l.ids {
-		for postings = skipTo(postings, passageOf(id, 0)); len(postings) > 0 && postings[0].passage.episode() == id; postings = postings[1:] {
-			values[l.slotOf(postings[0].passage)] = float32(postings[0].value)
-			count++
+// place yields the slot and the value of each posting that is in the layout.
+func (l layout) place(postings []posting) iter.Seq2[int, float32] {
+	return func(yield func(int, float32) bool) {
+		i := 0
+		for _, p := range postings {
+			for i < len(l.ids) && l.ids[i] < p.passage.episode() {
+				i++
+			}
+			if i == len(l.ids) || l.ids[i] == p.passage.episode() && !yield(l.first[i]+p.passage.number(), float32(p.value)) {
+				return
+			}
 		}
 	}
-	return values, count
 }

@@ -22,6 +22,7 @@ const (
 const (
 	countTerm     = "#" // once in a batch: how many passages it has
 	dateTerm      = "@" // the day of the first date in a passage
+	askTerm       = "?" // the passage has a question
 	headingPrefix = ":" // before a term of the passage's heading
 )
 
@@ -37,6 +38,24 @@ func (l *list) add(p posting) {
 	l.data = binary.AppendUvarint(l.data, uint64(p.passage.number()))
 	l.data = binary.AppendUvarint(l.data, uint64(p.value))
 	l.last = p.passage.episode()
+}
+
+// join appends another list's data, whose episodes are all later.
+func (l *list) join(data []byte) {
+	first, rest := uvarint(data)
+	l.data = append(binary.AppendUvarint(l.data, first-uint64(l.last)), rest...)
+	l.last = 0
+	for len(data) >= 3 {
+		step := uint64(data[0])
+		if data[0]|data[1]|data[2] < 0x80 {
+			data = data[3:]
+		} else {
+			step, data = uvarint(data)
+			_, data = uvarint(data)
+			_, data = uvarint(data)
+		}
+		l.last += EpisodeID(step)
+	}
 }
 
 func appendPostings(postings []posting, data []byte) []posting {
@@ -74,115 +93,8 @@ func uvarint(data []byte) (uint64, []byte) {
 	return v, data[n:]
 }
 
-// A batch inverts episodes in memory. They must be added in the order of their ids.
-type batch struct {
-	codec    codec
-	projects map[string]*vocabulary
-	tallies  []tally
-	index    map[termKey]int32 // into tallies
-
-	// Reused, because allocation would take most of the time.
-	words, terms []string
-	present      []int32
-	spelled      []int32
-}
-
-// A vocabulary remembers the tallies of each word of one project, since stemming is slow.
-type vocabulary struct {
-	project string
-	words   map[string][]int32
-	count   posting
-}
-
-type tally struct {
-	key termKey
-	list
-	frequency int // in the current passage
-}
-
-// newBatch makes room for the words that so many episodes usually have, since growing the maps is slow.
-func newBatch(c codec, episodes int) *batch {
-	room := min(32*episodes, 1<<15)
-	return &batch{codec: c, projects: map[string]*vocabulary{}, tallies: make([]tally, 0, room), index: make(map[termKey]int32, room)}
-}
-
-func (bt *batch) term(v *vocabulary, term string) int32 {
-	key := bt.codec.term(v.project, term)
-	i, known := bt.index[key]
-	if !known {
-		i = int32(len(bt.tallies))
-		bt.index[key], bt.tallies = i, append(bt.tallies, tally{key: key})
-	}
-	return i
-}
-
-func (bt *batch) word(v *vocabulary, word string) []int32 {
-	tallies, known := v.words[word]
-	if !known {
-		from := len(bt.spelled)
-		bt.terms = appendTerms(bt.terms[:0], word)
-		for _, term := range bt.terms {
-			bt.spelled = append(bt.spelled, bt.term(v, term))
-		}
-		tallies = bt.spelled[from:]
-		v.words[word] = tallies
-	}
-	return tallies
-}
-
-func (bt *batch) post(v *vocabulary, term string, p posting) {
-	i := bt.term(v, term)
-	bt.tallies[i].add(p)
-}
-
-func (bt *batch) add(e Episode, project string) {
-	v := bt.projects[project]
-	if v == nil {
-		v = &vocabulary{project: project, words: make(map[string][]int32, cap(bt.tallies)>>(4*len(bt.projects)))} // the first project is usually the only one
-		bt.projects[project] = v
-	}
-	for number, text := range e.passages() {
-		id := passageOf(e.ID, number)
-		v.count = posting{id, v.count.value + 1}
-		bt.words, bt.present = slices.AppendSeq(bt.words[:0], words(text)), bt.present[:0]
-		for _, word := range bt.words {
-			for _, i := range bt.word(v, word) {
-				if bt.tallies[i].frequency++; bt.tallies[i].frequency == 1 {
-					bt.present = append(bt.present, i)
-				}
-			}
-		}
-		damping := k1 * (1 - b + b*float64(len(text))/usualLength)
-		for _, i := range bt.present {
-			t := &bt.tallies[i]
-			f := float64(t.frequency)
-			t.add(posting{id, int32(impactScale * f * (k1 + 1) / (f + damping))})
-			t.frequency = 0
-		}
-		for _, term := range appendTerms(nil, heading(text)) {
-			bt.post(v, headingPrefix+term, posting{id, 1})
-		}
-		// A date in a log or a listing says nothing of when the chat was.
-		if d := fullDate(bt.words); d != 0 && !e.isOutput() {
-			bt.post(v, dateTerm, posting{id, int32(d)})
-		}
-	}
-}
-
 // An entry is a term's encoded list.
 type entry struct {
 	key  termKey
 	data []byte
-}
-
-// finish returns the batch's lists, in no order.
-func (bt *batch) finish() []entry {
-	for _, v := range bt.projects {
-		bt.post(v, countTerm, v.count)
-	}
-	entries := make([]entry, len(bt.tallies))
-	for i, t := range bt.tallies {
-		entries[i] = entry{t.key, t.data}
-	}
-	return entries
 }

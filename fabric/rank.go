@@ -12,6 +12,7 @@ var nearCredit = [...]float32{0.4, 0.5, 1, 0.8, 0.6}
 const (
 	nearReach  = len(nearCredit) / 2
 	topicDecay = 0.945 // for each passage of distance
+	onTopic    = 2     // a standard score of the cosine beyond which more says little
 )
 
 // A ranking holds one value for each slot of a layout.
@@ -19,6 +20,7 @@ type ranking struct {
 	*search
 	w                          weights
 	score, own, near, coverage []float32
+	asked                      []float32 // 1 after a passage that has a question
 	meaningScore               []float32 // nil without vectors
 }
 
@@ -31,29 +33,30 @@ func (r *ranking) zeros() []float32 { return make([]float32, len(r.slots)) }
 
 func (r *ranking) matchWords() {
 	r.own, r.near, r.coverage = r.zeros(), r.zeros(), r.zeros()
-	topic, headed, fading := r.zeros(), r.zeros(), r.zeros()
+	topic, headed, near, fading := r.zeros(), r.zeros(), r.zeros(), r.zeros()
 	var allWeights float32
 	for _, term := range r.terms {
-		impacts, found := r.spread(r.postings[term])
 		weight := r.idf(term)
-		if allWeights += weight; found == 0 {
-			continue
+		allWeights += weight
+		clear(near)
+		clear(fading)
+		for i, impact := range r.place(r.postings[term]) {
+			r.own[i] += weight * impact
+			r.coverage[i] += weight
+			fading[i] = impact
+			for k, share := range nearCredit {
+				raise(&near[i-nearReach+k], share*impact)
+			}
 		}
-		fade(fading, impacts, r.slots)
-		headings, _ := r.spread(r.postings[headingPrefix+term])
+		fade(fading, r.slots)
 		for i, s := range r.slots {
-			if s.link == nil {
-				continue
+			if s.link != nil {
+				r.near[i] += weight * near[i]
+				topic[i] += weight * fading[i]
 			}
-			var near float32
-			for k, credit := range nearCredit {
-				near = max(near, credit*impacts[i+nearReach-k])
-			}
-			r.own[i] += weight * impacts[i]
-			r.near[i] += weight * near
-			r.coverage[i] += weight * min(impacts[i], 1)
-			topic[i] += weight * fading[i]
-			headed[i] = max(headed[i], headings[i])
+		}
+		for i := range r.place(r.postings[headingPrefix+term]) {
+			headed[i] = 1
 		}
 	}
 	divide(r.coverage, allWeights)
@@ -61,21 +64,28 @@ func (r *ranking) matchWords() {
 		divide(feature, slices.Max(feature))
 	}
 	for i := nearReach; i < len(r.slots); i++ {
-		r.score[i] += r.w.own*r.own[i] + r.w.resumed*r.own[i-2] + r.w.near*r.near[i] + r.w.topic*topic[i] + r.w.heading*headed[i]
+		r.score[i] += r.w.own*r.own[i] + r.w.resumed*r.own[i-2] + r.w.near*r.near[i] + r.w.topic*topic[i] + r.w.heading*headed[i] +
+			r.asked[i]*(r.w.asked+r.w.answer*r.own[i-1])
 	}
 }
 
-// fade sets out to the largest of values in each slot's strand, after decay over the distance.
-func fade(out, values []float32, slots []slot) {
-	copy(out, values)
-	for i := 1; i < len(out); i++ {
-		if slots[i].link != nil && out[i-1] > 1 { // smaller values would only decay into slow denormals
-			out[i] = max(out[i], out[i-1]*topicDecay)
+// raise is faster than max, which has to look for NaNs.
+func raise(value *float32, to float32) {
+	if to > *value {
+		*value = to
+	}
+}
+
+// fade raises each value to the largest in its strand, after decay over the distance.
+func fade(values []float32, slots []slot) {
+	for i := 1; i < len(values); i++ {
+		if values[i-1] > 1 && slots[i].link != nil { // smaller values would only decay into slow denormals
+			raise(&values[i], values[i-1]*topicDecay)
 		}
 	}
-	for i := len(out) - 2; i >= 0; i-- {
-		if slots[i].link != nil && out[i+1] > 1 {
-			out[i] = max(out[i], out[i+1]*topicDecay)
+	for i := len(values) - 2; i >= 0; i-- {
+		if values[i+1] > 1 && slots[i].link != nil {
+			raise(&values[i], values[i+1]*topicDecay)
 		}
 	}
 }
@@ -94,27 +104,33 @@ func (r *ranking) matchDates() {
 	if r.when == (period{}) {
 		return
 	}
-	dates, _ := r.spread(r.postings[dateTerm])
+	dates := r.zeros()
+	for i, date := range r.place(r.postings[dateTerm]) {
+		dates[i] = date
+	}
 	var written day
 	for i, s := range r.slots {
 		if s.link == nil || dates[i] != 0 {
 			written = day(dates[i])
 		}
 		if s.link != nil {
-			r.score[i] += r.w.date * max(r.when.fit(written), r.when.fit(dayOf(s.at.In(time.Local).Date())))
+			r.score[i] += r.w.date * max(r.when.fit(written), r.when.fit(dayOf(time.Unix(s.at, 0).Date())))
 		}
 	}
 }
 
 // matchMeaning fuses the vectors' ranking with the words'. A passage with no vector yet counts as average.
 func (r *ranking) matchMeaning(c conn) error {
-	var all []scored
-	var sum, squares float64
-	err := c.similarities(r.meaning, func(s scored) {
-		all, sum, squares = append(all, s), sum+float64(s.score), squares+float64(s.score*s.score)
-	}, `SELECT value AS id FROM json_each(?1)`, jsonInts(r.ids))
-	if len(all) == 0 {
+	if r.meaning.model == 0 {
+		return nil
+	}
+	all, err := c.similarities(r.meaning, r.ids)
+	if err != nil || len(all) == 0 {
 		return err
+	}
+	var sum, squares float64
+	for _, s := range all {
+		sum, squares = sum+float64(s.score), squares+float64(s.score*s.score)
 	}
 	// A lone vector has nothing to be compared with, so an unrelated one is imagined beside the rest.
 	n := float64(len(all) + 1)
@@ -131,20 +147,20 @@ func (r *ranking) matchMeaning(c conn) error {
 		}
 		nearby := float32(math.Inf(-1))
 		for _, side := range [...]struct{ step, reach int }{{-1, before}, {1, after}} {
-			credit := float32(1)
+			share := float32(1)
 			for j := i + side.step; j != i+side.step*(side.reach+1); j += side.step {
-				credit *= decay
-				if nearby = max(nearby, credit*z[j]); r.slots[j].link == nil {
+				share *= decay
+				if nearby = max(nearby, share*z[j]); r.slots[j].link == nil {
 					break
 				}
 			}
 		}
-		r.score[i] += withVectors.meaning*z[i] + withVectors.meaningNearby*nearby
+		r.score[i] += withVectors.meaning*min(z[i], onTopic) + withVectors.meaningNearby*nearby + withVectors.meaningAsked*r.asked[i]*z[i-1]
 	}
 	if r.meaningScore = z; 2*len(all) > r.passages {
 		r.w = withVectors
 	}
-	return err
+	return nil
 }
 
 // retrievers names what found the passage in a slot. Nothing did if the list is empty.

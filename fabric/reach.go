@@ -3,7 +3,6 @@ package fabric
 import (
 	"cmp"
 	"slices"
-	"time"
 )
 
 // Reach confines a search to what one request may see: its own history, and by choice more.
@@ -17,28 +16,9 @@ type Reach struct {
 	Session, Project bool
 }
 
-// A link is an episode as ranking sees it, without its text.
-type link struct {
-	id, parent EpisodeID
-	passages   int
-	at         time.Time
-	tool       bool
-	index      int // in Reach.Path, or -1
-}
-
-// A strand is consecutive episodes of one chat.
-type strand []link
-
-// links returns the episodes that a statement names in the table ids, in its order.
-func (c conn) links(with string, args ...any) (strand, error) {
-	l := link{index: -1}
-	return collect(c.query(with+` SELECT e.id, e.parent, passages, at, role = 'tool' FROM ids CROSS JOIN episodes e ON e.id = ids.id`, args...),
-		&l, &l.id, &l.parent, &l.passages, &l.at, &l.tool)
-}
-
 // history returns a path, and before each tool result that the client has shrunk, its earlier version.
 func (c conn) history(path []EpisodeID) (strand, error) {
-	links, err := c.links(`WITH ids (id) AS (SELECT value FROM json_each(?))`, jsonInts(path))
+	links, err := c.links(`json_each(?) j CROSS JOIN episodes e ON e.id = j.value`, jsonInts(path))
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +41,7 @@ func (c conn) history(path []EpisodeID) (strand, error) {
 			ancestor = l.parent
 		case ancestor != 0:
 			old, ours := link{id: ancestor, tool: true, index: -1}, false
-			_, err := c.query(`SELECT old.parent, old.passages, old.at, old.node = e.node AND old.size > e.size AND (old.id = ?3
+			_, err := c.query(`SELECT old.parent, old.passages, old.at / 1000000000, old.node = e.node AND old.size > e.size AND (old.id = ?3
 					OR NOT EXISTS (SELECT 1 FROM episodes v WHERE v.node = e.node AND v.id > old.id AND v.id < ?4))
 				FROM episodes old, episodes e WHERE old.id = ?1 AND e.id = ?2`, old.id, l.id, follower.parent, follower.id).
 				one(&old.parent, &old.passages, &old.at, &ours)
@@ -100,36 +80,4 @@ func (c conn) chatsOf(q Query, episodes []EpisodeID) ([]EpisodeID, error) {
 		FROM (SELECT e.root, min(j.key) AS rank FROM json_each(?7) j CROSS JOIN episodes e ON e.id = j.value GROUP BY e.root) r
 		CROSS JOIN chats c INDEXED BY chats_by_root ON c.root = r.root WHERE `+visible+` ORDER BY rank LIMIT ?8`,
 		q.visibility(jsonInts(episodes), mostChats)...))
-}
-
-// branches returns the episodes that lead to heads.
-func (c conn) branches(heads []EpisodeID) ([]strand, error) {
-	links, err := c.links(`WITH RECURSIVE ids (id) AS (SELECT value FROM json_each(?)
-		UNION SELECT parent FROM ids CROSS JOIN episodes e ON e.id = ids.id)`, jsonInts(heads))
-	return chain(links), err
-}
-
-// surroundings returns seeds with the two episodes before and after each.
-func (c conn) surroundings(seeds []EpisodeID) ([]strand, error) {
-	links, err := c.links(`WITH seeds (id) AS (SELECT value FROM json_each(?)),
-		parents (id) AS (SELECT parent FROM episodes WHERE id IN seeds),
-		children (id) AS (SELECT id FROM episodes WHERE parent IN seeds),
-		ids (id) AS (SELECT id FROM seeds UNION SELECT id FROM parents UNION SELECT id FROM children
-			UNION SELECT parent FROM episodes WHERE id IN parents UNION SELECT id FROM episodes WHERE parent IN children)`, jsonInts(seeds))
-	return chain(links), err
-}
-
-// chain strings links together by their parents. Where a chat forks, a new strand starts.
-func chain(links []link) (strands []strand) {
-	slices.SortFunc(links, func(a, b link) int { return cmp.Compare(a.id, b.id) })
-	ends := map[EpisodeID]int{}
-	for _, l := range links {
-		i, continues := ends[l.parent]
-		if !continues {
-			i, strands = len(strands), append(strands, nil)
-		}
-		delete(ends, l.parent)
-		ends[l.id], strands[i] = i, append(strands[i], l)
-	}
-	return strands
 }

@@ -1,104 +1,117 @@
 package fabric
 
 import (
-	"math"
+	"errors"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // extraCandidates is the most passages beyond the limit that are read, since reading reorders them.
 const extraCandidates = 24
 
+// A candidate is a passage that was read.
+type candidate struct {
+	Hit
+	words []int // its distinct content words, as indexes of the candidates' vocabulary
+}
+
 // read loads the best candidates and returns them with their final scores, in no order.
 func (r *ranking) read(c conn) ([]Hit, error) {
-	best := leaders{n: r.Limit + min(r.Limit+4, extraCandidates)}
-	for i, s := range r.slots {
-		if s.link != nil && r.retrievers(i) != nil {
-			best.offer(scored{passageOf(s.id, s.number), r.score[i]})
-		}
-	}
-	var ids []EpisodeID
-	for _, s := range best.sorted() {
-		ids = append(ids, s.passage.episode())
-		if before := r.slots[r.slotOf(s.passage)-1]; before.link != nil {
-			ids = append(ids, before.id)
-		}
-	}
-	episodes, texts := map[EpisodeID]Episode{}, map[int]string{}
-	err := c.episodes(ids, false, func(e Episode, _ string) {
-		episodes[e.ID] = e
-		for number, text := range e.passages() {
-			texts[r.first[e.ID]+number] = text
-		}
-	})
+	candidates, err := r.candidates(c)
 	if err != nil {
 		return nil, err
 	}
-
-	asked := slices.Collect(words(strings.ToLower(r.Text)))
-	asksWhen := len(asked) > 1 && (asked[0] == "when" || asked[0] == "how" && asked[1] == "long")
-	query := hashVector(asked)
-	hits, likeness := make([]Hit, len(best.best)), make([]float32, len(best.best))
-	for n, s := range best.best {
-		i, e := r.slotOf(s.passage), episodes[s.passage.episode()]
-		list := slices.Collect(words(texts[i]))
-		score := s.score + r.w.substance(texts[i], list, asksWhen)
-		if strings.ContainsAny(texts[i-1], "?？") {
-			score += r.w.asked + r.w.answer*r.own[i-1]
+	vocabulary := r.matchText(candidates)
+	if r.w == withVectors {
+		if err := errors.Join(r.matchContrast(c, candidates), r.matchKindred(c, candidates, vocabulary)); err != nil {
+			return nil, err
 		}
-		likeness[n] = query.cosine(hashVector(list))
-		hit := e.hit(s.passage.number(), texts[i])
-		hit.Next, hit.Index, hit.Position = r.next(i), r.slots[i].index, i
-		hit.Score, hit.Coverage, hit.Standout, hit.Retrievers = float64(score), float64(r.coverage[i]), r.standout(i), r.retrievers(i)
-		hits[n] = hit
 	}
-	divide(likeness, slices.Max(append(likeness, 0)))
-	for n := range hits {
-		hits[n].Score += float64(r.w.hashing * likeness[n])
+	hits := make([]Hit, len(candidates))
+	for n := range candidates {
+		hits[n] = candidates[n].Hit
 	}
 	return hits, nil
 }
 
-var timeWords = setOf(`yesterday today tomorrow ago last next recently since week weekend month year years
-	monday tuesday wednesday thursday friday saturday sunday`)
-
-// substance scores a passage by its form alone.
-func (w weights) substance(text string, words []string, asksWhen bool) float32 {
-	past, timed := 0, false
-	for _, word := range words {
-		word = strings.ToLower(word)
-		timed = timed || timeWords[word]
-		if len(word) > 4 && strings.HasSuffix(word, "ed") || irregular[word] != "" || word == "was" || word == "were" || word == "had" {
-			past++
+// candidates returns the best passages so far, in reading order.
+func (r *ranking) candidates(c conn) ([]candidate, error) {
+	best := leaders{n: r.Limit + min(r.Limit+4, extraCandidates)}
+	for i, s := range r.slots {
+		if s.link != nil && !best.excludes(r.score[i]) && r.retrievers(i) != nil {
+			best.offer(scored{passageOf(s.id, s.number), r.score[i]})
 		}
 	}
-	// The cap keeps code and tables, which are all names and numbers, from winning by form.
-	log := func(count int) float32 { return float32(math.Log1p(float64(min(count, 6)))) }
-	score := w.length*float32(math.Log(float64(len(text)+1)/usualLength)) + w.specifics*log(specifics(text)) + w.past*log(past)
-	if last, _ := utf8.DecodeLastRuneInString(strings.TrimSpace(text)); last == '?' || last == '？' {
-		score += w.asks
+	var ids []EpisodeID
+	chosen := map[passageID]bool{}
+	for _, s := range best.sorted() {
+		ids, chosen[s.passage] = append(ids, s.passage.episode()), true
 	}
-	if timed {
-		score += w.time
-	}
-	if timed && asksWhen {
-		score += w.when
-	}
-	return score
+	candidates := make([]candidate, 0, len(ids))
+	err := c.episodes(ids, false, func(e Episode, _ string) {
+		for number, text := range e.passages() {
+			if id := passageOf(e.ID, number); chosen[id] {
+				i, hit := r.slotOf(id), e.hit(number, text)
+				hit.Next, hit.Index, hit.Position = r.next(i), r.slots[i].index, i
+				hit.Score, hit.Coverage, hit.Standout, hit.Retrievers = float64(r.score[i]), float64(r.coverage[i]), r.standout(i), r.retrievers(i)
+				candidates = append(candidates, candidate{Hit: hit})
+			}
+		}
+	})
+	slices.SortFunc(candidates, func(a, b candidate) int { return a.Position - b.Position })
+	return candidates, err
 }
 
-// specifics counts the quotations, numbers and capitalised words inside sentences.
-func specifics(text string) (count int) {
-	inside := false
-	for field := range strings.FieldsSeq(text) {
-		first, _ := utf8.DecodeRuneInString(field)
-		if inside && field != "I" && !strings.HasPrefix(field, "I'") && (first == '"' || unicode.IsUpper(first) || unicode.IsDigit(first)) {
-			count++
-		}
-		last, _ := utf8.DecodeLastRuneInString(field)
-		inside = unicode.IsLetter(last) || last == ','
+// A form is what a word tells of the passages that have it.
+type form struct {
+	content, past, timed bool
+	last                 int // the last candidate that had it
+}
+
+// matchText scores the candidates by their form and spelling, and returns all of their words.
+func (r *ranking) matchText(candidates []candidate) (vocabulary []string) {
+	var query hashVector
+	for _, word := range contentWords(r.Text) {
+		query.add(word)
 	}
-	return count
+	opening := strings.ToLower(strings.TrimSpace(r.Text))
+	asksWhen := strings.HasPrefix(opening, "when ") || strings.HasPrefix(opening, "how long ")
+
+	var forms []form
+	index := make(map[string]int, 16*len(candidates))
+	likeness := make([]float32, len(candidates))
+	for n := range candidates {
+		c := &candidates[n]
+		var spelled hashVector
+		var t traits
+		for word := range words(strings.ToLower(c.Text)) {
+			i, known := index[word]
+			if !known {
+				i, index[word], vocabulary = len(forms), len(forms), append(vocabulary, word)
+				forms = append(forms, form{!stopWords[word], isPast(word), timeWords[word], -1})
+			}
+			f := &forms[i]
+			if t.timed = t.timed || f.timed; f.past {
+				t.past++
+			}
+			if f.content && !known {
+				t.novel++
+			}
+			if f.content && f.last != n {
+				f.last, c.words = n, append(c.words, i)
+				spelled.add(word)
+			}
+		}
+		c.Score += float64(r.w.substance(c.Text, t, asksWhen))
+		likeness[n] = query.cosine(&spelled)
+	}
+	divide(likeness, slices.Max(append(likeness, 0)))
+	credit(candidates, r.w.hashing, likeness)
+	return vocabulary
+}
+
+func credit(candidates []candidate, weight float32, values []float32) {
+	for n, value := range values {
+		candidates[n].Score += float64(weight * value)
+	}
 }

@@ -3,6 +3,7 @@ package fabric
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +25,7 @@ type Query struct {
 // Results is what a search found.
 type Results struct {
 	Hits     []Hit // best first
-	Degraded error // why the embedder took no part, if one is set; the hits are still valid
+	Degraded error // why vectors took no part, if there is an embedder; the hits are still valid
 }
 
 // Hit is a passage of an episode.
@@ -77,28 +78,43 @@ func (s *Store) Search(ctx context.Context, q Query) (Results, error) {
 		return results, failed("search", err)
 	}
 	// No connection is held while the embedder works. Episodes never change, so what was gathered stays true.
-	var fingerprint vector
+	var m meaning
 	if s.embedder != nil && !q.WordsOnly {
-		ctx, cancel := context.WithTimeout(ctx, queryDeadline)
-		defer cancel()
-		var vectors []vector
-		if vectors, fingerprint, results.Degraded = s.embed(ctx, x.gist()); results.Degraded == nil {
-			x.meaning = meaning{vector: vectors[0], inSQL: s.vec}
-		}
+		m, results.Degraded = s.understand(ctx, x.gist())
 	}
 	err := s.snapshot(ctx, func(c conn) (err error) {
-		if fingerprint != nil {
-			if x.meaning.model, err = c.findModel(s.embedder.Model(), fingerprint); err != nil {
-				return err
-			}
+		if results.Hits, err = x.finish(c, m); errors.Is(err, errSlowScan) {
+			results.Degraded = err
+			results.Hits, err = x.finish(c, meaning{})
 		}
-		if err := x.widen(c); err != nil {
-			return err
-		}
-		results.Hits, err = x.rank(c)
 		return err
 	})
 	return results, failed("search", err)
+}
+
+// understand embeds a query, whole and word by word.
+func (s *Store) understand(ctx context.Context, text string) (meaning, error) {
+	texts := []string{text}
+	for _, word := range contentWords(text) {
+		if len(texts) <= mostQueryWords && !slices.Contains(texts[1:], word) {
+			texts = append(texts, word)
+		}
+	}
+	waiting, cancel := context.WithTimeout(ctx, queryDeadline)
+	defer cancel()
+	vectors, fingerprint, err := s.embed(waiting, texts...)
+	if err != nil {
+		return meaning{}, err
+	}
+	m := meaning{vector: vectors[0], inSQL: s.vec, until: time.Now().Add(scanDeadline)}
+	for i, word := range texts[1:] {
+		m.words = append(m.words, wordVector{word, vectors[i+1]})
+	}
+	err = s.read(ctx, func(c conn) (err error) {
+		m.model, err = c.findModel(s.embedder.Model(), fingerprint)
+		return err
+	})
+	return m, err
 }
 
 // Passages returns all of an episode's passages, in order and without scores.
@@ -156,7 +172,7 @@ func (x *search) gather(c conn) (err error) {
 			return err
 		}
 	}
-	wanted := append([]string{countTerm}, x.terms...)
+	wanted := append([]string{countTerm, askTerm}, x.terms...)
 	for _, term := range x.terms {
 		wanted = append(wanted, headingPrefix+term)
 	}
@@ -181,7 +197,10 @@ func (x *search) count() {
 	x.found, x.total = map[string]int{}, x.passages
 	for _, term := range x.terms {
 		if x.found[term] = len(x.postings[term]); x.slots != nil {
-			_, x.found[term] = x.spread(x.postings[term])
+			x.found[term] = 0
+			for range x.place(x.postings[term]) {
+				x.found[term]++
+			}
 		}
 	}
 	if x.slots == nil {
@@ -213,7 +232,7 @@ func (x *search) widen(c conn) error {
 	if err != nil {
 		return err
 	}
-	x.heads = append(x.heads, matching...)
+	x.heads = slices.Concat(x.heads, matching)
 	if err = x.layOut(c); err == nil {
 		x.count()
 	}
@@ -235,8 +254,16 @@ func (x *search) gist() string {
 	return text
 }
 
-func (x *search) rank(c conn) ([]Hit, error) {
-	r := ranking{search: x, w: withoutVectors, score: make([]float32, len(x.slots))}
+// finish ranks what was gathered. It works on a copy, so that it can be tried again without vectors.
+func (x search) finish(c conn, m meaning) ([]Hit, error) {
+	x.meaning = m
+	if err := x.widen(c); err != nil {
+		return nil, err
+	}
+	r := ranking{search: &x, asked: make([]float32, len(x.slots)+1), w: withoutVectors, score: make([]float32, len(x.slots))}
+	for i := range x.place(x.postings[askTerm]) {
+		r.asked[i+1] = 1
+	}
 	if err := r.matchMeaning(c); err != nil { // first, because it chooses the weights
 		return nil, err
 	}

@@ -8,12 +8,16 @@ import (
 
 // seeds returns the episodes of a project's best passages by plain BM25 and by vector, up to n of each.
 // They say where in a large store the full ranking should look.
-func (x *search) seeds(c conn, n int) ([]EpisodeID, error) {
-	byWords, byMeaning := leaders{n: n}, leaders{n: n}
+func (x *search) seeds(c conn, n int) (episodes []EpisodeID, err error) {
+	byWords := leaders{n: n}
 	x.offerMatches(&byWords)
-	err := c.similarities(x.meaning, byMeaning.offer, `SELECT id FROM episodes WHERE project = ?1`, x.Project)
-	var episodes []EpisodeID
-	words, meanings := byWords.sorted(), byMeaning.sorted()
+	words := byWords.sorted()
+	var meanings []scored
+	if x.meaning.model != 0 {
+		if meanings, err = c.nearest(x.meaning, x.Project, n, max(n, shortlist)); err != nil {
+			return nil, err
+		}
+	}
 	for i := range n {
 		for _, best := range [][]scored{words, meanings} {
 			if i < len(best) {
@@ -21,7 +25,7 @@ func (x *search) seeds(c conn, n int) ([]EpisodeID, error) {
 			}
 		}
 	}
-	return episodes, err
+	return episodes, nil
 }
 
 // offerMatches offers best each passage's BM25, by the MaxScore method: once the commonest terms together

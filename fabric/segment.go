@@ -65,15 +65,11 @@ func newDraft(after, upto EpisodeID, entries []entry) draft {
 	d.buckets, d.size = make([][]byte, 1<<d.bits), 0
 
 	var joined list
-	var postings []posting
 	for len(order) > 0 {
 		key := order[0].key
 		joined = list{data: joined.data[:0]}
 		for ; len(order) > 0 && order[0].key == key; order = order[1:] {
-			postings = appendPostings(postings[:0], entries[order[0].entry].data)
-			for _, p := range postings {
-				joined.add(p)
-			}
+			joined.join(entries[order[0].entry].data)
 		}
 		bucket := &d.buckets[d.bucket(key)]
 		*bucket = binary.AppendUvarint(binary.BigEndian.AppendUint64(*bucket, uint64(key)), uint64(len(joined.data)))
@@ -198,10 +194,4 @@ func (c conn) lookup(project string, terms []string, within []EpisodeID, room *[
 func above(sorted []EpisodeID, id EpisodeID) []EpisodeID {
 	i, _ := slices.BinarySearch(sorted, id+1)
 	return sorted[i:]
-}
-
-func (c conn) invert(ids []EpisodeID) ([]entry, error) {
-	bt := newBatch(c.codec, len(ids))
-	err := c.episodes(ids, false, bt.add)
-	return bt.finish(), err
 }

@@ -48,7 +48,7 @@ func newChat(ctx context.Context, o options, messages []recall.Message) (*chat, 
 	return c, nil
 }
 
-// embed waits until every passage has its vector.
+// embed waits until every passage and word has its vector.
 func (c *chat) embed(ctx context.Context) error {
 	if _, err := c.embedder.Embed(ctx, []string{"hello"}); err != nil {
 		return err
@@ -65,7 +65,7 @@ func (c *chat) embed(ctx context.Context) error {
 	defer stop()
 	go c.store.RunEmbedder(ctx)
 	for ; ; time.Sleep(100 * time.Millisecond) {
-		if info, err := c.store.Info(ctx); err != nil || info.Vectors == total {
+		if info, err := c.store.Info(ctx); err != nil || info.Vectors == total && info.PendingWords == 0 {
 			return err
 		}
 	}

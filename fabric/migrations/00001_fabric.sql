@@ -27,7 +27,8 @@ CREATE TABLE episodes (
     passages INTEGER NOT NULL,
     UNIQUE (node, version)
 ) STRICT;
-CREATE INDEX episodes_by_parent ON episodes (parent);
+-- Holds all that a search needs to lay out a chat, which is then one range to read.
+CREATE INDEX episodes_by_tree ON episodes (root, parent, passages, at, role);
 
 CREATE TABLE parts (
     episode INTEGER NOT NULL,
@@ -126,3 +127,23 @@ CREATE TABLE vectors (
     vector  BLOB NOT NULL,    -- sealed
     PRIMARY KEY (model, passage)
 ) STRICT;
+
+-- The signs of a project's vectors, many to a row, for scanning them all.
+CREATE TABLE sketches (
+    id      INTEGER PRIMARY KEY,
+    model   INTEGER NOT NULL,
+    project TEXT NOT NULL,
+    block   BLOB NOT NULL -- sealed
+) STRICT;
+CREATE INDEX sketches_by_project ON sketches (model, project);
+
+-- The words of what was said, each embedded alone.
+CREATE TABLE words (
+    id      INTEGER PRIMARY KEY,
+    model   INTEGER NOT NULL,
+    key     INTEGER NOT NULL, -- as a term's
+    pending INTEGER NOT NULL,
+    value   BLOB NOT NULL,    -- sealed: the word while it is pending, and then its vector
+    UNIQUE (model, key)
+) STRICT;
+CREATE INDEX pending_words ON words (model) WHERE pending;
