@@ -30,7 +30,8 @@ var (
 )
 
 const (
-	leastCoverage = 0.2  // of the best passage, or the question is about something else
+	leastCoverage = 0.1  // of the best passage, or the question is about something else
+	workCoverage  = 0.2  // the same in a chat with tools, where most questions are about the work in hand
 	scoreMargin   = 12.0 // below the best passage
 	settledMargin = 1.5  // the same, when the prompt already holds the best
 
@@ -41,12 +42,16 @@ const (
 
 // answers returns all that may bear on a question, by odds per token.
 func answers(r Request, _ cue, hits []fabric.Hit) []fabric.Hit {
-	if !slices.ContainsFunc(hits, func(h fabric.Hit) bool { return h.Coverage >= leastCoverage || h.Standout }) {
+	working, least := slices.ContainsFunc(hits, isOutput), leastCoverage
+	if working {
+		least = workCoverage
+	}
+	if !slices.ContainsFunc(hits, func(h fabric.Hit) bool { return h.Coverage >= least || h.Standout }) {
 		return nil
 	}
 	best, margin := hits[0].Score, scoreMargin
 	// In a chat with tools, a question that the prompt answers best is about the work in hand.
-	if r.present(hits[0]) && slices.ContainsFunc(hits, isOutput) {
+	if working && r.present(hits[0]) {
 		margin = settledMargin
 	}
 	hits = slices.DeleteFunc(r.absent(hits), func(h fabric.Hit) bool { return best-h.Score > margin })

@@ -34,13 +34,18 @@ func render(hits []fabric.Hit, own fabric.Hash) string {
 			if !continues {
 				b.WriteString(strings.Join(append(strings.Fields(defuse(hit.Tool)), "output:\n"), " "))
 			}
-			b.WriteString("> " + lineBreaks.Replace(text))
+			b.WriteString("> " + quotes.Replace(text))
 		} else {
-			if !continues {
+			switch {
+			case continues:
+				b.WriteByte(' ')
+			case !changed && !hits[i-1].Output && hit.Role == hits[i-1].Role:
+				b.WriteString("- ")
+			default:
 				b.WriteString(hit.Role + ": ")
 			}
 			// Indented, a later line cannot pass for another speaker's.
-			b.WriteString(strings.ReplaceAll(text, "\n", "\n "))
+			b.WriteString(indents.Replace(text))
 		}
 		b.WriteByte('\n')
 	}
@@ -48,7 +53,11 @@ func render(hits []fabric.Hit, own fabric.Hash) string {
 	return b.String()
 }
 
-var lineBreaks = strings.NewReplacer("\r\n", "\n> ", "\n", "\n> ", "\r", "\n> ")
+var quotes, indents = prefixer("> "), prefixer(" ")
+
+func prefixer(prefix string) *strings.Replacer {
+	return strings.NewReplacer("\r\n", "\n"+prefix, "\n", "\n"+prefix, "\r", "\n"+prefix)
+}
 
 // markup matches the start of the block's own tags and of the special tokens that end a message.
 var markup = regexp.MustCompile(`(?i)<(\s*/?\s*recalled|[|｜]|(?:start|end)_of_turn)`)
