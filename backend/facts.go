@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -184,7 +185,7 @@ func (s *Server) readFacts(ctx context.Context) (Facts, error) {
 	if listErr != nil {
 		return Facts{}, listErr
 	}
-	if err != nil || !window.Exists() {
+	if !window.Exists() { // not llama.cpp
 		size := cmp.Or(listed.Get("max_model_len").Int(), listed.Get("context_length").Int(), listed.Get("meta.n_ctx").Int())
 		return Facts{Loaded: true, Model: s.model.name, Window: int(size), identity: "plain " + s.model.name}, nil
 	}
@@ -227,9 +228,7 @@ func (s *Server) routed(query url.Values, body []byte) (url.Values, []byte) {
 		return query, body
 	}
 	routed := url.Values{"model": {s.model.name}, "autoload": {"false"}}
-	for name, values := range query {
-		routed[name] = values
-	}
+	maps.Copy(routed, query)
 	if body != nil {
 		body, _ = sjson.SetBytes(body, "model", s.model.name)
 	}

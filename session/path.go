@@ -3,6 +3,7 @@ package session
 import (
 	"encoding/binary"
 	"regexp"
+	"slices"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -68,8 +69,8 @@ func (m *Manager) locate(scope fabric.Scope, c *conversation) []*step {
 	}
 
 	last := &step{depth: -1, node: tree, exact: tree}
-	for i := len(wires) - 1; i >= 0; i-- {
-		if known, ok := m.paths.Get(pathKey{tree, wires[i]}); ok {
+	for _, wire := range slices.Backward(wires) {
+		if known, ok := m.paths.Get(pathKey{tree, wire}); ok {
 			last = known
 			break
 		}

@@ -22,7 +22,7 @@ type PinSizer struct {
 
 // NewPinSizer goes by window if it is not 0, else by the latest turn's, else by the server's.
 func NewPinSizer(ctx context.Context, store *fabric.Store, server *backend.Server, window int) *PinSizer {
-	s := &PinSizer{counter: counter{ctx: ctx, server: server, precision: exact, counts: map[uint64]int{}}, store: store, window: window}
+	s := &PinSizer{ctx: ctx, server: server, precision: exact, counts: map[uint64]int{}, store: store, window: window}
 	if !server.Loaded {
 		s.precision = estimated // counting would wake the model
 	}

@@ -39,7 +39,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	c := cli{Globals: Globals{ctx: ctx, out: stdout, errs: stderr}}
+	c := cli{ctx: ctx, out: stdout, errs: stderr}
 	parser, err := kong.New(&c,
 		kong.Name("sakur4d"),
 		kong.Description("Endless chats and a warm cache for llama-server.\n\n"+variablesHelp),
@@ -73,8 +73,8 @@ func helpWithDefault(value *kong.Value) string {
 	if value.HasDefault {
 		help += " [default: " + value.Default + "]"
 	}
-	for _, name := range value.Tag.Envs {
-		help += " [env: " + name + "]"
+	if len(value.Tag.Envs) > 0 {
+		help += " [env: " + value.Tag.Envs[0] + "]"
 	}
 	return help
 }
