@@ -109,8 +109,13 @@ func (p Profile) Limits(window int, pace Pace, maxReply, keep int) Limits {
 	reserve = min(max(reserve, pace.LongestReply*5/4), window/2)
 	// Clients ask for replies as long as the window, so their bound can only lower the reserve.
 	reserve = max(min(reserve, cmp.Or(maxReply, window)), window/64)
+	// The promised tail outranks the reserve, down to the room that this chat's replies have needed.
+	least := reserve / 2
+	if !pace.Reasons {
+		least = min(least, max(window/32, 2*pace.LongestReply))
+	}
 	l := Limits{
-		Window: window, Trigger: window - reserve, Ceiling: window - reserve/2,
+		Window: window, Trigger: window - reserve, Ceiling: window - least,
 		Tail: min(recentTail, window/4), Keep: keep,
 		Digest: window * 3 / 100, Digests: window * 15 / 100,
 	}

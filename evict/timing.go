@@ -38,11 +38,11 @@ func Near(c Chat, p Plan, l Limits, tokens int, pace Pace) bool {
 func worthCutting(c Chat, p Plan, l Limits) bool {
 	floor := max(p.Gap.To, Opening(c).To)
 	freed := 0
-	for from := tailStart(c, p.Clips, floor, l.Tail); from > floor && freed < 2*l.Digest; {
+	for from := tailStart(c, p.Clips, floor, l.Tail); from > floor && freed < l.Tail/2; {
 		round := RoundAt(c, from-1)
 		freed, from = freed+c.Tokens(round, p.Clips), round.From
 	}
-	return freed >= 2*l.Digest
+	return freed >= l.Tail/2
 }
 
 // cheapNow weighs what a cut would read again now against the room that it gives up.

@@ -88,6 +88,10 @@ func (t *Turn) inherit(ctx context.Context) (string, error) {
 // due waits for the server to count new text only when the prompt could be past the trigger.
 func (t *Turn) due() string {
 	l, plan := t.limits(), t.view.plan
+	// A retry gets the very prompt that it got before, while that still has room.
+	if t.parent >= 0 && t.parent == t.conv.Len()-1 {
+		l.Trigger, l.Early = l.Ceiling, false
+	}
 	shift := t.mayShift(t.last)
 	if t.state.Stopped && t.offered == nil {
 		return "the window stopped the last reply"

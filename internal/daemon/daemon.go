@@ -37,6 +37,7 @@ type Daemon struct {
 	// Probed is closed once the look at the server that follows a start is over.
 	Probed chan struct{}
 
+	proxy   *proxy.Proxy
 	server  *http.Server
 	backend *backend.Backend
 	shrink  *time.Timer
@@ -65,7 +66,7 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 		}
 	}
 	d := &Daemon{Sessions: session.New(config.Session, store, upstream), Probed: make(chan struct{}), backend: upstream, failed: make(chan error, 1)}
-	handler := proxy.New(proxy.Config{
+	d.proxy = proxy.New(proxy.Config{
 		Sessions: d.Sessions, Backend: upstream, Project: config.Project, Session: config.SessionName,
 		ObserveOnly: config.ObserveOnly, APIKey: config.APIKey, Log: config.Log,
 		Metrics: counters.Handler(), OnRefusal: counters.Turn,
@@ -76,15 +77,7 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 	})
 	d.shrink = time.AfterFunc(shrinkAfter, shrink)
 	d.server = &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			d.requests.RLock()
-			defer d.requests.RUnlock()
-			if r.Method == http.MethodPost {
-				defer d.shrink.Reset(shrinkAfter)
-			}
-			handler.ServeHTTP(w, r)
-		}),
-		ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
+		Handler: d, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
 		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
 	}
 
@@ -101,6 +94,15 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 		}
 	})
 	return d, nil
+}
+
+func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	d.requests.RLock()
+	defer d.requests.RUnlock()
+	if r.Method == http.MethodPost {
+		defer d.shrink.Reset(shrinkAfter)
+	}
+	d.proxy.ServeHTTP(w, r)
 }
 
 // greet learns the server's traits now, so that the first request need not wait for that.
