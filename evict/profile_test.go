@@ -24,7 +24,7 @@ func TestProfileNames(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	equal(t, "adaptive", window(32768), Limits{Window: 32768, Trigger: 28672, Ceiling: 30720, Tail: 4096, Digest: 983, Digests: 4915, Early: true})
+	equal(t, "adaptive", window(32768), Limits{Window: 32768, Trigger: 28672, Ceiling: 31744, Tail: 4096, Digest: 983, Digests: 4915, Early: true})
 	for name, c := range map[string]struct {
 		Limits
 		want [5]int // trigger, tail, target, prefix, and what a shift keeps

@@ -10,6 +10,9 @@ type Reach struct {
 	Tenant Hash
 	Root   Hash        // of the request's chat, whose other branches are never searched
 	Path   []EpisodeID // the history to search, in order
+	// Shrunk says that the client is known to have replaced results of this chat with less. Without
+	// that, a longer version may be another chat's, whose calls and replies happen to be the same.
+	Shrunk bool
 
 	// Session adds what was committed to the query's session, and the live branches of the tenant's other
 	// chats in it. Project adds the same for every session of the project.
@@ -17,7 +20,7 @@ type Reach struct {
 }
 
 // history returns a path, and before each tool result that the client has shrunk, its earlier version.
-func (c conn) history(path []EpisodeID) (strand, error) {
+func (c conn) history(path []EpisodeID, shrunk bool) (strand, error) {
 	links, err := c.links(`json_each(?) j CROSS JOIN episodes e ON e.id = j.value`, jsonInts(path))
 	if err != nil {
 		return nil, err
@@ -39,7 +42,7 @@ func (c conn) history(path []EpisodeID) (strand, error) {
 			follower, ancestor = l, l.parent
 		case ancestor == l.id:
 			ancestor = l.parent
-		case ancestor != 0:
+		case ancestor != 0 && shrunk:
 			old, ours := link{id: ancestor, tool: true, index: -1}, false
 			_, err := c.query(`SELECT old.parent, old.passages, old.at / 1000000000, old.node = e.node AND old.size > e.size AND (old.id = ?3
 					OR NOT EXISTS (SELECT 1 FROM episodes v WHERE v.node = e.node AND v.id > old.id AND v.id < ?4))

@@ -159,7 +159,7 @@ func (x *search) wholeProject() bool { return x.Reach == nil && x.Session == "" 
 // gather finds what is in reach, and the postings of the query's terms.
 func (x *search) gather(c conn) (err error) {
 	reach := cmp.Or(x.Reach, &Reach{Session: x.Session != ""})
-	if x.history, err = c.history(reach.Path); err != nil {
+	if x.history, err = c.history(reach.Path, reach.Shrunk); err != nil {
 		return err
 	}
 	if reach.Session || reach.Project {

@@ -117,9 +117,11 @@ func TestEarlierVersionsOfToolResults(t *testing.T) {
 		return say(t, s, Scope{}, "user: go", "assistant: calls", "tool: "+first, "tool: "+second, "assistant: "+reply)
 	}
 	found := func(r *Reach) []string {
+		r.Shrunk = true
 		return slices.Sorted(slices.Values(find(t, s, Query{Text: "secret", Reach: r})))
 	}
 	chat("secret of the first chat", "secret shared", "one")
+	equal(t, "not known to be shrunk", find(t, s, Query{Text: "secret", Reach: chat("-", "-", "one")}), nil)
 	equal(t, "shrunk", found(chat("-", "-", "one")), []string{"secret of the first chat", "secret shared"})
 	equal(t, "another chat with the same call ids", found(chat("x", "y", "two")), nil)
 	equal(t, "another chat with one result in common", found(chat("z", "secret shared", "three")), []string{"secret shared"})

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"sakur4/fabric"
 	"sakur4/internal/proxytest"
@@ -63,11 +62,7 @@ func TestTwinChatsShareNothing(t *testing.T) {
 		for i, d := range twins {
 			id := fmt.Sprint("call_", round)
 			output := fmt.Sprintf("%s\nerror: the staging database port is held by %s_%d.go", filler(round, sizes[i]), names[i], round)
-			asking := call(id)
-			if round > 0 {
-				asking = must(sjson.SetBytes(asking, "content", "Next, for the "+names[i]))
-			}
-			holds(t, d.add(asking, result(id, output)).send().Prompt(), names[1-i], 0)
+			holds(t, d.add(call(id), result(id, output)).send().Prompt(), names[1-i], 0)
 		}
 	}
 	for i, d := range twins {

@@ -27,8 +27,9 @@ type Request struct {
 	Project bool // the project's other chats may be recalled
 	Trusted bool // if false, only the request's own history may be
 
-	Root fabric.Hash
-	Path []fabric.EpisodeID // the whole history, already recorded, in order
+	Root   fabric.Hash
+	Path   []fabric.EpisodeID // the whole history, already recorded, in order
+	Shrunk bool               // the client has replaced old tool results with less
 
 	InPrompt func(i int) bool       // whether Path[i] is in the forwarded prompt, whole
 	Injected map[string]bool        // Refs of earlier results that the prompt still shows
@@ -60,6 +61,7 @@ func Select(ctx context.Context, store *fabric.Store, r Request) (Result, error)
 	reach := &fabric.Reach{
 		Tenant:  r.Scope.Tenant,
 		Root:    r.Root,
+		Shrunk:  r.Shrunk,
 		Path:    r.Path[:max(0, len(r.Path)-len(r.Newest))], // or the best match of a question would be itself
 		Session: r.Trusted && r.Named,
 		Project: r.Trusted && r.Project,

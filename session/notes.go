@@ -111,7 +111,7 @@ func (t *Turn) recall(ctx context.Context) {
 	}
 	r := recall.Request{
 		Scope: t.scope, Named: t.caller.Session != "", Project: t.config.RecallProject, Trusted: t.trusted,
-		Root: t.steps[0].node, Newest: t.newest(), Injected: map[string]bool{},
+		Root: t.steps[0].node, Shrunk: t.state.Shrunk, Newest: t.newest(), Injected: map[string]bool{},
 		InPrompt: func(i int) bool {
 			return plan.Shows(i) && !slices.ContainsFunc(plan.Clips, func(c evict.Clip) bool { return c.At == i })
 		},
