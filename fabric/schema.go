@@ -15,10 +15,14 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-const (
-	schemaVersion = 1          // the number of the last migration
-	applicationID = 0x53414b34 // "SAK4", in the file's header
-)
+// schemaVersion is the number of the last migration.
+var schemaVersion = func() int {
+	files, _ := migrations.ReadDir("migrations")
+	last, _ := goose.NumericComponent(files[len(files)-1].Name())
+	return int(last)
+}()
+
+const applicationID = 0x53414b34 // "SAK4", in the file's header
 
 // migrate brings the schema up to date. A current store is only read, so it opens during a write lock.
 func (s *Store) migrate(ctx context.Context, create bool) error {

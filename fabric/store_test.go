@@ -40,8 +40,7 @@ func TestOpenCreatesOnlyWhenAsked(t *testing.T) {
 	again := must(Open(t.Context(), path, Options{}))(t)
 	defer again.Close()
 	equal(t, "info", must(again.Info(t.Context()))(t),
-		Info{Path: path, SchemaVersion: 1, VectorBackend: "exact scan", Embedder: HashingModel, Episodes: 1, Sessions: 1})
-	equal(t, "migrations", len(must(migrations.ReadDir("migrations"))(t)), schemaVersion)
+		Info{Path: path, SchemaVersion: schemaVersion, VectorBackend: "exact scan", Embedder: HashingModel, Episodes: 1, Sessions: 1})
 }
 
 func execAt(t *testing.T, path, statements string) {

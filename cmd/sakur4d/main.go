@@ -27,6 +27,12 @@ type cli struct {
 	Pin     pinCmd     `cmd:"" help:"Keep a text in the prompt through every cut."`
 	Anchors anchorsCmd `cmd:"" help:"List the pins."`
 	Unpin   unpinCmd   `cmd:"" help:"Remove a pin."`
+
+	Setup   setupCommands   `embed:""`
+	Context contextCommands `embed:""`
+	Code    codeCommands    `embed:""`
+	Upkeep  upkeepCommands  `embed:""`
+	Store   storeCommands   `embed:""`
 }
 
 func main() {

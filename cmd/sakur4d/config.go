@@ -1,0 +1,4 @@
+package main
+
+// setupCommands connect other programs.
+type setupCommands struct{}

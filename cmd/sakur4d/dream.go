@@ -1,0 +1,4 @@
+package main
+
+// upkeepCommands keep summaries current.
+type upkeepCommands struct{}

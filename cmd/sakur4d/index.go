@@ -1,0 +1,4 @@
+package main
+
+// codeCommands read the code graph.
+type codeCommands struct{}

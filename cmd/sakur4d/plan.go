@@ -1,0 +1,4 @@
+package main
+
+// contextCommands work on one session's window and cache.
+type contextCommands struct{}

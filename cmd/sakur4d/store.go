@@ -1,0 +1,4 @@
+package main
+
+// storeCommands look after the store as a whole.
+type storeCommands struct{}
