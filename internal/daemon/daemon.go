@@ -7,11 +7,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"sakur4/backend"
 	"sakur4/fabric"
+	"sakur4/gateway"
 	"sakur4/internal/access"
 	"sakur4/metrics"
 	"sakur4/metrics/page"
@@ -28,7 +30,9 @@ type Config struct {
 	Project, SessionName string
 	ObserveOnly          bool
 	APIKey               string
-	Log                  *slog.Logger
+	// MCP gives the gateway its Root, SnapshotDir and Version. The rest is filled in.
+	MCP gateway.Config
+	Log *slog.Logger
 }
 
 // Daemon is a running proxy.
@@ -38,6 +42,7 @@ type Daemon struct {
 	Probed chan struct{}
 
 	proxy   *proxy.Proxy
+	mcp     func() http.Handler
 	server  *http.Server
 	backend *backend.Backend
 	shrink  *time.Timer
@@ -75,6 +80,7 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 			APIKey: config.APIKey, Loopback: access.LocalHost(listener.Addr().String()), Tenant: session.Tenant,
 		}),
 	})
+	d.mcp = sync.OnceValue(func() http.Handler { return d.gateway(config, store, listener).Handler() })
 	d.shrink = time.AfterFunc(shrinkAfter, shrink)
 	d.server = &http.Server{
 		Handler: d, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
@@ -102,7 +108,23 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodPost {
 		defer d.shrink.Reset(shrinkAfter)
 	}
+	if strings.TrimSuffix(r.URL.Path, "/") == MCPPath {
+		d.mcp().ServeHTTP(w, r)
+		return
+	}
 	d.proxy.ServeHTTP(w, r)
+}
+
+// MCPPath is where the proxy serves MCP.
+const MCPPath = "/sakur4/mcp"
+
+func (d *Daemon) gateway(config Config, store *fabric.Store, listener net.Listener) *gateway.Server {
+	engine := &gateway.Engine{Name: config.Backend.URL.String(), Note: "the proxy's upstream", Backend: d.backend, Sessions: d.Sessions}
+	c := config.MCP
+	c.Store, c.Connect = store, func(context.Context) (*gateway.Engine, error) { return engine, nil }
+	c.Project, c.DefaultSession, c.Profile, c.Window, c.Log = config.Project, config.SessionName, config.Session.Profile, config.Backend.Window, config.Log
+	c.Guard = access.Guard{APIKey: config.APIKey, Loopback: access.LocalHost(listener.Addr().String())}
+	return gateway.New(c)
 }
 
 // greet learns the server's traits now, so that the first request need not wait for that.

@@ -1,0 +1,4 @@
+package gateway
+
+// upkeepTools keep the memory fresh.
+var upkeepTools = []tool{}
