@@ -5,7 +5,7 @@ import "github.com/zeebo/xxh3"
 // A codec stands between the store and all that would reveal content: texts, terms, vectors, opaque blobs
 // and content hashes. One that holds a key encrypts the store without a change to any query.
 type codec interface {
-	// seal encodes a blob, and open decodes it. Either may return its argument.
+	// seal encodes a blob, and open decodes it. Either may return its argument, and open may overwrite it.
 	seal(clear []byte) []byte
 	open(sealed []byte) ([]byte, error)
 	// hide is a permutation, so that SQL can still look hashes up. reveal is its inverse.

@@ -41,7 +41,14 @@ func (s *Store) snapshot(ctx context.Context, fn func(conn) error) error {
 // write runs fn in a transaction that holds the write lock.
 func (s *Store) write(ctx context.Context, fn func(conn) error) error {
 	s.writes.Add(1)
-	return s.borrow(ctx, s.writer, func(c conn) error { return c.transact("BEGIN IMMEDIATE", fn) })
+	return s.borrow(ctx, s.writer, func(c conn) error {
+		return c.transact("BEGIN IMMEDIATE", func(c conn) error {
+			if err := c.checkEra(ctx); err != nil {
+				return err
+			}
+			return fn(c)
+		})
+	})
 }
 
 // borrow lends fn a connection, and runs it again while the store is locked. SQLite's own busy wait

@@ -3,6 +3,7 @@ package fabric
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"slices"
 	"time"
 )
@@ -57,6 +58,10 @@ func (w *embedWorker) step(ctx context.Context) (idle bool, err error) {
 	var jobs []job
 	var words []int64
 	var texts []string
+	era, err := w.Era(ctx)
+	if err != nil {
+		return false, err
+	}
 	if w.model != 0 {
 		err := w.snapshot(ctx, func(c conn) (err error) {
 			if jobs, err = w.next(c); err == nil && len(w.pending) == 0 {
@@ -76,7 +81,7 @@ func (w *embedWorker) step(ctx context.Context) (idle bool, err error) {
 		return false, w.skipIfRefused(ctx, jobs, err)
 	}
 	var model int64
-	err = w.write(ctx, func(c conn) (err error) {
+	err = w.write(During(ctx, era), func(c conn) (err error) {
 		if model, err = c.findModel(w.embedder.Model(), fingerprint); err == nil && model == 0 {
 			model, err = c.insert(`INSERT INTO models (name, probe) VALUES (?, ?)`, w.embedder.Model(), sealed(fingerprint))
 		}
@@ -91,6 +96,8 @@ func (w *embedWorker) step(ctx context.Context) (idle bool, err error) {
 		return c.putVectors(model, jobs, vectors)
 	})
 	switch {
+	case errors.Is(err, ErrForgotten):
+		return false, nil
 	case err != nil:
 	case model != w.model:
 		*w = embedWorker{Store: w.Store, model: model}

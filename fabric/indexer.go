@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -73,7 +74,11 @@ func (s *Store) index(ctx context.Context) error {
 	for {
 		var before, replaced []segment
 		var next draft
+		var era Era
 		err := s.snapshot(ctx, func(c conn) (err error) {
+			if era, err = c.era(); err != nil {
+				return err
+			}
 			if before, err = c.segments(); err != nil {
 				return err
 			}
@@ -88,7 +93,7 @@ func (s *Store) index(ctx context.Context) error {
 		if err != nil || next.buckets == nil {
 			return err
 		}
-		err = s.write(ctx, func(c conn) error {
+		err = s.write(During(ctx, era), func(c conn) error {
 			// If another process changed the index meanwhile, the draft is dropped.
 			if now, err := c.segments(); err != nil || !slices.Equal(now, before) {
 				return err
@@ -100,7 +105,7 @@ func (s *Store) index(ctx context.Context) error {
 			}
 			return c.putSegment(next)
 		})
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrForgotten) {
 			return err
 		}
 	}

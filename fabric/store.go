@@ -32,8 +32,9 @@ const (
 // Options configures [Open].
 type Options struct {
 	Create   bool         // create the store and its folders if they are missing
+	Key      *Key         // of an encrypted store; a new store is encrypted with it
 	Embedder Embedder     // nil selects the built-in sakur4-hashing-v1
-	VecPath  string       // the sqlite-vec extension, if it should compare vectors
+	VecPath  string       // the sqlite-vec extension, if it should compare vectors; it cannot read encrypted ones
 	Logger   *slog.Logger // for failures of background work; nil discards them
 }
 
@@ -55,6 +56,9 @@ type Store struct {
 // Open opens the store at path, or a new one in memory for ":memory:". It migrates an older store, and
 // refuses a newer one, or any other file, without changing it.
 func Open(ctx context.Context, path string, o Options) (*Store, error) {
+	if o.Key != nil {
+		o.VecPath = ""
+	}
 	s := &Store{
 		path:     path,
 		codec:    plain{},
@@ -74,10 +78,9 @@ func Open(ctx context.Context, path string, o Options) (*Store, error) {
 		if s.path, err = locate(path, o.Create); err != nil {
 			return nil, fmt.Errorf("open %s: %w", path, err)
 		}
-		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.path), "/"), RawQuery: "mode=rw&" + settings}
-		s.writer, s.readers = pool(uri.String(), 1, ""), pool(uri.String(), maxReaders, o.VecPath)
+		s.writer, s.readers = pool(dsn(s.path), 1, ""), pool(dsn(s.path), maxReaders, o.VecPath)
 	}
-	if err := s.migrate(ctx, o.Create); err != nil {
+	if err := s.unlock(ctx, o); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), s.writer.Close(), s.readers.Close())
 	}
 	s.stopIndexer = s.startIndexer()
@@ -130,6 +133,11 @@ func locate(path string, create bool) (string, error) {
 // settings applies to every connection. The driver keeps statements prepared, and database/sql never
 // shares a connection, so SQLite needs no mutex of its own.
 const settings = "_synchronous=NORMAL&_busy_timeout=5&_txlock=immediate&_mutex=no&_stmt_cache_size=64&_cache_size=-1024"
+
+func dsn(path string) string {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "mode=rw&" + settings}
+	return uri.String()
+}
 
 func pool(dsn string, size int, vecPath string) *sql.DB {
 	db := sql.OpenDB(connector{dsn, vecPath})

@@ -35,7 +35,8 @@ func (s *Store) RecordTurn(ctx context.Context, t Turn, reply *Episode, marks ..
 		if err != nil {
 			return err
 		}
-		t.ID, err = c.insert(`INSERT INTO turns (tenant, project, session, at, leaf, reply, head, plan, receipt) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		t.ID, err = c.insert(`INSERT INTO turns (tenant, project, session, at, leaf, reply, head, plan, receipt)
+			VALUES (?, ?, ?, ?, ?, ?, ?, coalesce((SELECT id FROM plans WHERE id = ?), 0), ?)`,
 			t.Scope.Tenant, t.Scope.Project, t.Scope.Session, t.At, t.Leaf, t.Reply, head, t.Plan, sealed(t.Receipt))
 		if err != nil {
 			return err

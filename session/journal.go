@@ -27,6 +27,10 @@ type journal struct {
 	draining sync.Mutex
 }
 
+func newJournal(store *fabric.Store, log *slog.Logger) *journal {
+	return &journal{store: store, log: log}
+}
+
 const (
 	// mostWaiting bounds, in bytes, the turns that wait for the store.
 	mostWaiting = 64 << 20

@@ -25,7 +25,7 @@ const defaultDB = "~/.sakur4/sakur4.db"
 // Keys have no flags, so that they never show in a process list.
 const variablesHelp = `Variables with no flag: SAKUR4_LLAMA_URL (the server, when --backend names none), ` +
 	`SAKUR4_LLAMA_API_KEY (for the proxy's own calls to it), SAKUR4_EMBED_API_KEY (for --embed-url), ` +
-	`SAKUR4_API_KEY (for the receipts page) and SAKUR4_SQLITE_VEC_PATH (the sqlite-vec extension).`
+	`SAKUR4_API_KEY (for the receipts page), SAKUR4_KEY or SAKUR4_KEY_FILE (the store's encryption key) and SAKUR4_SQLITE_VEC_PATH (the sqlite-vec extension).`
 
 // Globals are the flags that every command takes, before or after its name.
 type Globals struct {
@@ -83,7 +83,11 @@ func (g *Globals) storePath() string {
 
 // openStore opens the store. Only commands that write pass create.
 func (g *Globals) openStore(create bool) (*fabric.Store, error) {
-	options := fabric.Options{Create: create, Logger: g.log()}
+	key, err := storeKey()
+	if err != nil {
+		return nil, err
+	}
+	options := fabric.Options{Create: create, Key: key, Logger: g.log()}
 	if path := variable("SAKUR4_SQLITE_VEC_PATH"); path != "" {
 		options.VecPath = expand(path)
 	}
@@ -94,7 +98,8 @@ func (g *Globals) openStore(create bool) (*fabric.Store, error) {
 		}
 		options.Embedder = embedder
 	}
-	return fabric.Open(g.ctx, g.storePath(), options)
+	store, err := fabric.Open(g.ctx, g.storePath(), options)
+	return store, withKeyAdvice(err)
 }
 
 // readStore opens the store for a command that only reads. Where there is none yet, an empty one stands in.
