@@ -99,11 +99,9 @@ func New(config Config, store *fabric.Store, server *backend.Backend) *Manager {
 	if config.Log == nil {
 		config.Log = slog.New(slog.DiscardHandler)
 	}
-	m := &Manager{config: config, store: store, backend: server, journal: &journal{store: store, log: config.Log}}
-	m.paths, _ = lru.New[pathKey, *step](2048)
-	m.marks, _ = lru.New[fabric.Hash, *mark](2048)
+	m := &Manager{config: config, store: store, backend: server, journal: newJournal(store, config.Log)}
+	m.resetCaches()
 	m.chats, _ = lru.New[backend.ChatKey, *sent](256)
-	m.shadows, _ = lru.New[fabric.Hash, *shadow](256)
 	return m
 }
 

@@ -57,6 +57,7 @@ type Turn struct {
 
 // Begin starts a turn. arrived is when the request's last byte was read.
 func (m *Manager) Begin(caller Caller, r *chat.Request, arrived time.Time) *Turn {
+	m = m.current()
 	t := &Turn{Manager: m, caller: caller, request: r, arrived: arrived, view: &view{}, parent: -1, from: &mark{}, counted: func() {}}
 	t.scope = fabric.Scope{Tenant: caller.tenant(), Project: caller.Project, Session: caller.Session}
 	t.receipt = receipt.Receipt{At: arrived, Project: caller.Project, Model: r.Model, Mode: caller.Mode()}
@@ -159,7 +160,7 @@ func (t *Turn) identify() {
 		opening = t.steps[evict.Opening(t.conv).To-1].node
 	}
 	if t.scope.Session == "" {
-		t.scope.Session = "chat-" + opening.String()[:10]
+		t.scope.Session = "chat-" + t.store.Alias(opening).String()[:10]
 	}
 	t.receipt.Session = t.scope.Session
 	t.chat = backend.ChatKey(fabric.Sum(opening[:], []byte(t.scope.Session), []byte(t.request.Model)))
