@@ -7,23 +7,30 @@ import (
 
 // Due returns why c, whose prompt under p has the given size, should be cut now, or "".
 func Due(c Chat, p Plan, l Limits, tokens int, shift bool) string {
-	if tokens > l.Ceiling || tokens > l.Trigger && worthCutting(c, p, l) {
+	earliest, latest := l.Trigger, l.Trigger
+	if l.Early && !shift {
+		earliest, latest = l.season(c, p)
+	}
+	if tokens > l.Ceiling || tokens > latest && worthCutting(c, p, l) {
 		return fmt.Sprintf("the prompt passed the trigger of %d tokens", l.Trigger)
 	}
-	if !shift && tokens > l.earliest(c, p) && tokens <= l.Trigger && cheapNow(c, p, l, tokens) && worthCutting(c, p, l) {
+	// A chat's first cut always waits for the trigger, because the chat may end before it.
+	if tokens <= earliest || tokens > latest || p.Gap.To == 0 && tokens <= l.Trigger {
+		return ""
+	}
+	// The bar rises from nothing at the earliest size to a third of the tail at the latest.
+	if readsAtMost(c, p, l, l.Tail*(tokens-earliest)/(3*(latest-earliest))) && worthCutting(c, p, l) {
 		return "a cut was near, and this turn's new text fills most of the tail, so little is read again"
 	}
 	return ""
 }
 
-// earliest returns the size up to which no cut is ever due. A chat's first cut
-// always waits for the trigger, because the chat may end before it.
-func (l Limits) earliest(c Chat, p Plan) int {
-	if !l.Early || p.Gap.To == 0 {
-		return l.Trigger
-	}
-	between := l.Trigger - c.Tokens(Opening(c), p.Clips) - p.NoteTokens(Digest) - l.Tail // what one cut frees
-	return l.Trigger - max(between, 0)*5/9
+// season returns the sizes between which a cut waits for a cheap turn. It ends at the trigger,
+// unless the head leaves so little room that a cut there would read more again than it frees.
+func (l Limits) season(c Chat, p Plan) (earliest, latest int) {
+	afterCut := c.Tokens(Opening(c), p.Clips) + p.NoteTokens(Digest) + l.Tail
+	latest = min(l.Ceiling, max(l.Trigger, afterCut+l.Tail*3/2))
+	return latest - max(latest-afterCut, 0)*3/4, latest
 }
 
 // Near reports whether the next turn may well pass the trigger, going by the
@@ -45,16 +52,13 @@ func worthCutting(c Chat, p Plan, l Limits) bool {
 	return freed >= l.Tail/2
 }
 
-// cheapNow weighs what a cut would read again now against the room that it gives up.
-func cheapNow(c Chat, p Plan, l Limits, tokens int) bool {
+// readsAtMost reports whether a cut now would read no more than bar tokens again.
+func readsAtMost(c Chat, p Plan, l Limits, bar int) bool {
 	newest := RoundAt(c, c.Len()-1)
 	if c.Tokens(newest, p.Clips) < l.Tail/4 {
 		return false // the tail is short only because a large round just left it, and the agent still needs that
 	}
-	again := spanTokens(c, p.Clips, Rounds(c, Span{tailStart(c, p.Clips, p.Gap.To, l.Tail), newest.From}))
-	// The bar falls from half the tail at the trigger to nothing at the earliest size.
-	earliest := l.earliest(c, p)
-	return 2*again*(l.Trigger-earliest) < l.Tail*(tokens-earliest)
+	return spanTokens(c, p.Clips, Rounds(c, Span{tailStart(c, p.Clips, p.Gap.To, l.Tail), newest.From})) <= bar
 }
 
 func spanTokens(c Chat, clips []Clip, spans []Span) int {
