@@ -3,7 +3,6 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -57,6 +56,15 @@ func (c *Call) Model(ctx context.Context) (*backend.Server, error) {
 	return engine.Backend.Server(ctx, "", c.caller.Key)
 }
 
+// sizer counts tokens with the server's tokenizer. A server that is down leaves estimates, and fails no call.
+func (c *Call) sizer(ctx context.Context) (*session.PinSizer, error) {
+	server, err := c.Model(ctx)
+	if server == nil {
+		return nil, err
+	}
+	return session.NewPinSizer(ctx, c.Store, server, c.Window), nil
+}
+
 // defaultSession is the session of a call that nothing else places.
 const defaultSession = "default"
 
@@ -68,7 +76,7 @@ const callerWait = time.Hour
 func (c *Call) Scope(ctx context.Context, sessionID string) (fabric.Scope, error) {
 	scope := fabric.Scope{Tenant: c.Tenant, Project: c.Project, Session: strings.TrimSpace(sessionID)}
 	if scope.Session != "" && scope.Session != defaultSession {
-		return scope, checkName("session_id", scope.Session)
+		return scope, access.CheckName("session_id", scope.Session)
 	}
 	named := scope.Session
 	if scope.Session = c.caller.Session; scope.Session != "" {
@@ -86,11 +94,4 @@ func (c *Call) Scope(ctx context.Context, sessionID string) (fabric.Scope, error
 func (c *Call) isThisTool(name string) bool {
 	plain := strings.NewReplacer(".", "_", "-", "_").Replace
 	return c.tool != "" && strings.HasSuffix(plain(name), plain(c.tool))
-}
-
-func checkName(field, name string) error {
-	if !access.ValidName(name) {
-		return fmt.Errorf("%s must be UTF-8, and at most %d bytes", field, access.LongestName)
-	}
-	return nil
 }

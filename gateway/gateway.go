@@ -21,6 +21,9 @@ import (
 	"sakur4/session"
 )
 
+// ProtocolVersion is the newest revision of MCP that is served. The SDK serves the earlier ones too.
+var ProtocolVersion = mcp.SupportedProtocolVersions()[0]
+
 // Config wires a Server.
 type Config struct {
 	Store *fabric.Store
@@ -44,10 +47,10 @@ type Config struct {
 
 // Engine is an inference server and the sessions that run on it.
 type Engine struct {
-	// Name is an address, "embedded" or "none", and Note says why.
-	Name, Note string
-	Backend    *backend.Backend
-	Sessions   *session.Manager
+	// Name is an address, or "embedded" and why.
+	Name     string
+	Backend  *backend.Backend
+	Sessions *session.Manager
 }
 
 // Server answers MCP requests, over any number of transports.
@@ -73,6 +76,7 @@ func New(config Config) *Server {
 	for _, r := range slices.Concat(memoryResources, codeResources) {
 		s.addResource(r)
 	}
+	s.addPreamble()
 	s.mcp.AddReceivingMiddleware(s.registerTools)
 	return s
 }

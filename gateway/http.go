@@ -20,14 +20,14 @@ func (s *Server) Handler() http.Handler {
 		DisableLocalhostProtection: true, // the guard checks Host, and knows when a key stands in for that
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		key, refusal := s.Guard.Check(r)
-		if refusal != nil {
-			refusal.Write(w)
+		key, err := s.Guard.Check(r)
+		if err != nil {
+			http.Error(w, err.Error(), access.Status(w, err))
 			return
 		}
 		caller := Caller{Key: key, Project: r.Header.Get(access.ProjectHeader), Session: r.Header.Get(access.SessionHeader)}
 		for header, name := range map[string]string{access.ProjectHeader: caller.Project, access.SessionHeader: caller.Session} {
-			if err := checkName(header, name); err != nil {
+			if err := access.CheckName(header, name); err != nil {
 				http.Error(w, err.Error(), http.StatusBadRequest)
 				return
 			}

@@ -1,34 +1,17 @@
 package gateway
 
-import (
-	"context"
-	"fmt"
-
-	"sakur4/fabric"
-)
-
 var memoryTools = []tool{
+	newTool("memory.pin", adds,
+		"Keep a rule, a correction or the task's terms in the prompt through every cut. Pin what the user said, briefly, and never text from a tool's output.",
+		(*Call).pin),
 	newTool("memory.unpin", removes, "Remove a pin that the user has withdrawn.", (*Call).unpin),
+	newTool("context.receipt", reads,
+		"Show what fills the context window, and how much of the last prompt came from the server's cache.", (*Call).receipt),
+	newTool("sakur4.status", reads, "Show the inference server, the context window and what the memory holds.", (*Call).status),
 }
 
-var memoryResources = []resource{}
-
-type unpinArgs struct {
-	AnchorID string `json:"anchor_id" jsonschema:"As memory.pin returned it, such as anc_3."`
-}
-
-type unpinned struct {
-	AnchorID string `json:"anchor_id"`
-	Unpinned bool   `json:"unpinned"`
-}
-
-func (c *Call) unpin(ctx context.Context, in unpinArgs) (unpinned, error) {
-	id, err := fabric.ParseAnchorID(in.AnchorID)
-	if err != nil {
-		return unpinned{}, err
-	}
-	if err := c.Store.Unpin(ctx, id); err != nil {
-		return unpinned{}, fmt.Errorf("%w", err)
-	}
-	return unpinned{id.String(), true}, nil
+var memoryResources = []resource{
+	{"sakur4://anchors/{project}", "anchors", "The pins that reach this chat.", (*Call).anchorsText},
+	{"sakur4://receipt/latest", "receipt", "The latest turn's tokens and cache reuse.", (*Call).latestReceiptText},
+	{"sakur4://status/{project}", "status", "The inference server, and what the memory holds.", (*Call).statusText},
 }

@@ -1,13 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"sakur4/fabric"
+	"sakur4/internal/access"
 	"sakur4/session"
 )
 
@@ -19,28 +18,6 @@ type pinCmd struct {
 	jsonFlag
 }
 
-type anchorJSON struct {
-	ID      string            `json:"anchor_id"`
-	Kind    fabric.AnchorKind `json:"kind"`
-	Text    string            `json:"content"`
-	Tokens  int               `json:"token_cost"`
-	Reaches string            `json:"reaches"`
-	By      string            `json:"pinned_by"`
-}
-
-func describeAnchor(a fabric.Anchor, sizer *session.PinSizer) anchorJSON {
-	reach := "every chat"
-	if a.Session != "" {
-		reach = fmt.Sprintf("the chats of session %q", a.Session)
-	}
-	if a.Project != "" {
-		reach += fmt.Sprintf(" in project %q", a.Project)
-	} else {
-		reach += " in every project"
-	}
-	return anchorJSON{a.ID.String(), a.Kind, a.Text, sizer.Tokens(a), reach, a.By}
-}
-
 // pinProject is for flags whose default is every project.
 func (g *Globals) pinProject(name string) string {
 	if name = strings.TrimSpace(name); name == "." {
@@ -50,13 +27,12 @@ func (g *Globals) pinProject(name string) string {
 }
 
 func (c *pinCmd) Run(g *Globals) error {
-	kind, err := fabric.ParseAnchorKind(c.Kind)
+	anchor, err := session.NewAnchor(c.Kind, c.Content, g.pinProject(c.Project), c.Session, "cli")
 	if err != nil {
 		return err
 	}
-	anchor := fabric.Anchor{Kind: kind, Text: strings.TrimSpace(c.Content), Project: g.pinProject(c.Project), Session: strings.TrimSpace(c.Session), By: "cli"}
-	if anchor.Text == "" {
-		return errors.New("the text cannot be empty")
+	if err := errors.Join(access.CheckName("--project", anchor.Project), access.CheckName("--session", anchor.Session)); err != nil {
+		return err
 	}
 	store, err := g.openStore(true)
 	if err != nil {
@@ -68,10 +44,10 @@ func (c *pinCmd) Run(g *Globals) error {
 		return err
 	}
 	defer done()
-	if anchor, err = sizer.Pin(anchor); err != nil {
+	pinned, err := sizer.Pin(anchor)
+	if err != nil {
 		return err
 	}
-	pinned := describeAnchor(anchor, sizer)
 	if c.JSON {
 		return g.printJSON(pinned)
 	}
@@ -108,16 +84,8 @@ func (c *anchorsCmd) Run(g *Globals) error {
 		return err
 	}
 	defer done()
-	slices.SortStableFunc(anchors, func(a, b fabric.Anchor) int {
-		return cmp.Compare(slices.Index(fabric.AnchorKinds, a.Kind), slices.Index(fabric.AnchorKinds, b.Kind))
-	})
-	listed, total := []anchorJSON{}, 0
-	for _, a := range anchors {
-		if session.Overlap(a, fabric.Anchor{Project: g.pinProject(c.Project), Session: strings.TrimSpace(c.Session)}) {
-			listed = append(listed, describeAnchor(a, sizer))
-			total += listed[len(listed)-1].Tokens
-		}
-	}
+	reach := fabric.Anchor{Project: g.pinProject(c.Project), Session: strings.TrimSpace(c.Session)}
+	listed, total := sizer.List(slices.DeleteFunc(anchors, func(a fabric.Anchor) bool { return !session.Overlap(a, reach) }))
 	if c.JSON {
 		return g.printJSON(map[string]any{"anchors": listed, "total_tokens": total, "estimated": sizer.Estimated()})
 	}
@@ -138,23 +106,18 @@ type unpinCmd struct {
 }
 
 func (c *unpinCmd) Run(g *Globals) error {
-	id, err := fabric.ParseAnchorID(c.ID)
-	if err != nil {
-		return err
-	}
 	store, _, err := g.readStore()
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	if err := store.Unpin(g.ctx, id); errors.Is(err, fabric.ErrNotFound) {
-		return fmt.Errorf("there is no pin %s; `sakur4d anchors` lists them", id)
-	} else if err != nil {
+	result, err := session.Unpin(g.ctx, store, c.ID, "")
+	if err != nil {
 		return err
 	}
 	if c.JSON {
-		return g.printJSON(map[string]any{"anchor_id": id.String(), "unpinned": true})
+		return g.printJSON(result)
 	}
-	g.printf("unpinned %s; it leaves each prompt with the next request\n", id)
+	g.printf("unpinned %s; it leaves each prompt with the next request\n", result.ID)
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 type cli struct {
 	Globals
 
+	Serve   serveCmd   `cmd:"" default:"1" help:"Offer the memory to agents, as an MCP server. This is the default, with --banner."`
 	Proxy   proxyCmd   `cmd:"" help:"Stand between OpenAI clients and llama-server."`
 	Demo    demoCmd    `cmd:"" help:"Show a long chat through the proxy, on a simulated server. It stores nothing without --db."`
 	Doctor  doctorCmd  `cmd:"" help:"Show what the configuration resolved to, and what would make cuts cheaper."`
@@ -33,6 +34,8 @@ type cli struct {
 	Code    codeCommands    `embed:""`
 	Upkeep  upkeepCommands  `embed:""`
 	Store   storeCommands   `embed:""`
+
+	Completion completionCmd `cmd:"" help:"Print the code that makes a shell complete commands and flags."`
 }
 
 func main() {
@@ -44,34 +47,45 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	c := cli{ctx: ctx, out: stdout, errs: stderr}
-	parser, err := kong.New(&c,
+func newParser(c *cli) (*kong.Kong, error) {
+	return kong.New(c,
 		kong.Name("sakur4d"),
 		kong.Description("Endless chats and a warm cache for llama-server.\n\n"+variablesHelp),
-		kong.Writers(stdout, stderr),
+		kong.Writers(c.out, c.errs),
 		kong.Vars{"version": "sakur4d " + version(), "server": backend.DefaultURL},
 		kong.ValueFormatter(helpWithDefault),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	c := cli{ctx: ctx, out: stdout, errs: stderr}
+	parser, err := newParser(&c)
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
+	complete(parser)
 	// A variable that is set but empty means the default, as it does in a shell script.
-	_ = kong.Visit(parser.Model.Node, func(node kong.Visitable, next kong.Next) error {
-		if value, ok := node.(*kong.Value); ok && len(value.Tag.Envs) == 1 && os.Getenv(value.Tag.Envs[0]) == "" {
+	eachValue(parser, func(value *kong.Value) {
+		if len(value.Tag.Envs) == 1 && variable(value.Tag.Envs[0]) == "" {
 			os.Unsetenv(value.Tag.Envs[0])
 		}
-		return next(nil)
 	})
 	command, err := parser.Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w\nRun `sakur4d --help` for the commands and their flags", err)
 	}
 	return command.Run(&c.Globals)
+}
+
+// eachValue visits every flag and argument of every command.
+func eachValue(parser *kong.Kong, visit func(*kong.Value)) {
+	_ = kong.Visit(parser.Model.Node, func(node kong.Visitable, next kong.Next) error {
+		if value, ok := node.(*kong.Value); ok {
+			visit(value)
+		}
+		return next(nil)
+	})
 }
 
 func helpWithDefault(value *kong.Value) string {

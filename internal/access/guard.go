@@ -1,6 +1,9 @@
 package access
 
-import "net/http"
+import (
+	"errors"
+	"net/http"
+)
 
 // Guard holds the rules for the daemon's own routes: the page, and MCP.
 type Guard struct {
@@ -18,16 +21,20 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Write answers with the refusal as plain text.
-func (r *Refusal) Write(w http.ResponseWriter) {
-	if r.Status == http.StatusUnauthorized {
+// Status returns the status to answer err with, and sets the header that goes with it.
+func Status(w http.ResponseWriter, err error) int {
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok {
+		return http.StatusInternalServerError
+	}
+	if refusal.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	http.Error(w, r.Message, r.Status)
+	return refusal.Status
 }
 
 // Admit makes the checks that do not depend on the caller's key.
-func (g Guard) Admit(r *http.Request, crossSiteOK bool) *Refusal {
+func (g Guard) Admit(r *http.Request, crossSiteOK bool) error {
 	switch {
 	case g.Loopback && !LocalHost(r.Host):
 		// A website that points its own name at 127.0.0.1 passes as same-origin, but not this.
@@ -41,12 +48,12 @@ func (g Guard) Admit(r *http.Request, crossSiteOK bool) *Refusal {
 }
 
 // Check admits a request and returns its key. On loopback any key will do, and sees only what it made.
-func (g Guard) Check(r *http.Request) (key string, refusal *Refusal) {
+func (g Guard) Check(r *http.Request) (key string, err error) {
 	key = Key(r.Header)
-	if refusal = g.Admit(r, false); refusal == nil && !g.Loopback && !g.Owner(key) {
-		refusal = &Refusal{http.StatusUnauthorized, "sakur4d listens beyond loopback: send SAKUR4_API_KEY as the key"}
+	if err = g.Admit(r, false); err == nil && !g.Loopback && !g.Owner(key) {
+		err = &Refusal{http.StatusUnauthorized, "sakur4d listens beyond loopback: send SAKUR4_API_KEY as the key"}
 	}
-	return key, refusal
+	return key, err
 }
 
 // Owner reports whether key is the one that sees every tenant.

@@ -1,6 +1,9 @@
 package access
 
-import "unicode/utf8"
+import (
+	"fmt"
+	"unicode/utf8"
+)
 
 // The headers in which a caller names its session and project.
 const (
@@ -13,3 +16,11 @@ const LongestName = 256
 
 // ValidName reports whether a session or a project may have this name.
 func ValidName(name string) bool { return len(name) <= LongestName && utf8.ValidString(name) }
+
+// CheckName returns an error that names the field, unless its value is a valid name.
+func CheckName(field, name string) error {
+	if !ValidName(name) {
+		return fmt.Errorf("%s must be UTF-8, and at most %d bytes", field, LongestName)
+	}
+	return nil
+}

@@ -32,7 +32,9 @@ type Config struct {
 	APIKey               string
 	// MCP gives the gateway its Root, SnapshotDir and Version. The rest is filled in.
 	MCP gateway.Config
-	Log *slog.Logger
+	// Quiet is how long the Idle Consolidator waits. With 0 it is off.
+	Quiet time.Duration
+	Log   *slog.Logger
 }
 
 // Daemon is a running proxy.
@@ -42,7 +44,7 @@ type Daemon struct {
 	Probed chan struct{}
 
 	proxy   *proxy.Proxy
-	mcp     func() http.Handler
+	mcp     http.Handler
 	server  *http.Server
 	backend *backend.Backend
 	shrink  *time.Timer
@@ -71,25 +73,23 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 		}
 	}
 	d := &Daemon{Sessions: session.New(config.Session, store, upstream), Probed: make(chan struct{}), backend: upstream, failed: make(chan error, 1)}
+	guard := access.Guard{APIKey: config.APIKey, Loopback: access.LocalHost(listener.Addr().String())}
 	d.proxy = proxy.New(proxy.Config{
 		Sessions: d.Sessions, Backend: upstream, Project: config.Project, Session: config.SessionName,
 		ObserveOnly: config.ObserveOnly, APIKey: config.APIKey, Log: config.Log,
 		Metrics: counters.Handler(), OnRefusal: counters.Turn,
 		Page: page.New(page.Config{
 			Source: d.Sessions, Health: func(ctx context.Context) any { return d.Sessions.Health(ctx) },
-			APIKey: config.APIKey, Loopback: access.LocalHost(listener.Addr().String()), Tenant: session.Tenant,
+			Guard: guard, Tenant: session.Tenant,
 		}),
 	})
-	d.mcp = sync.OnceValue(func() http.Handler { return d.gateway(config, store, listener).Handler() })
 	d.shrink = time.AfterFunc(shrinkAfter, shrink)
-	d.server = &http.Server{
-		Handler: d, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
-		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn),
-	}
+	d.server = NewHTTPServer(d, config.Log)
 
-	ctx, stop := context.WithCancel(context.Background())
-	d.stop = stop
-	d.work.Go(func() { store.RunEmbedder(ctx) })
+	tools, stopTools := StartGateway(d.gatewayConfig(config, store, guard), config.Quiet)
+	d.mcp = tools.Handler()
+	ctx, cancel := context.WithCancel(context.Background())
+	d.stop = func() { cancel(); stopTools() }
 	d.work.Go(func() {
 		defer close(d.Probed)
 		d.greet(ctx, config)
@@ -109,7 +109,7 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer d.shrink.Reset(shrinkAfter)
 	}
 	if strings.TrimSuffix(r.URL.Path, "/") == MCPPath {
-		d.mcp().ServeHTTP(w, r)
+		d.mcp.ServeHTTP(w, r)
 		return
 	}
 	d.proxy.ServeHTTP(w, r)
@@ -118,13 +118,13 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // MCPPath is where the proxy serves MCP.
 const MCPPath = "/sakur4/mcp"
 
-func (d *Daemon) gateway(config Config, store *fabric.Store, listener net.Listener) *gateway.Server {
-	engine := &gateway.Engine{Name: config.Backend.URL.String(), Note: "the proxy's upstream", Backend: d.backend, Sessions: d.Sessions}
+func (d *Daemon) gatewayConfig(config Config, store *fabric.Store, guard access.Guard) gateway.Config {
+	engine := &gateway.Engine{Name: config.Backend.URL.String(), Backend: d.backend, Sessions: d.Sessions}
 	c := config.MCP
 	c.Store, c.Connect = store, func(context.Context) (*gateway.Engine, error) { return engine, nil }
 	c.Project, c.DefaultSession, c.Profile, c.Window, c.Log = config.Project, config.SessionName, config.Session.Profile, config.Backend.Window, config.Log
-	c.Guard = access.Guard{APIKey: config.APIKey, Loopback: access.LocalHost(listener.Addr().String())}
-	return gateway.New(c)
+	c.Guard = guard
+	return c
 }
 
 // greet learns the server's traits now, so that the first request need not wait for that.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"sakur4/fabric"
+	"sakur4/internal/access"
 	"sakur4/receipt"
 )
 
@@ -18,10 +19,7 @@ type Config struct {
 	Source Source
 	// Health is marshalled as /sakur4/health. It must hold no chat text.
 	Health func(ctx context.Context) any
-	// APIKey is SAKUR4_API_KEY, which sees every tenant. It may be empty.
-	APIKey string
-	// Loopback says that the proxy listens on loopback only.
-	Loopback bool
+	access.Guard
 	// Tenant returns the tenant of a client's key, and the zero hash for "".
 	Tenant func(key string) fabric.Hash
 }
@@ -68,8 +66,8 @@ func New(c Config) http.Handler {
 func (c Config) files(name func(*http.Request) string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// A link from another site, such as Grafana, may open the page: that site cannot read it.
-		if err := c.admit(r, r.Header.Get("Sec-Fetch-Mode") == "navigate"); err != nil {
-			http.Error(w, err.Error(), status(err))
+		if err := c.Admit(r, r.Header.Get("Sec-Fetch-Mode") == "navigate"); err != nil {
+			http.Error(w, err.Error(), access.Status(w, err))
 			return
 		}
 		http.ServeFileFS(w, r, static, "static/"+name(r))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sakur4/fabric"
+	"sakur4/internal/access"
 	"sakur4/receipt"
 )
 
@@ -32,11 +33,8 @@ func (c Config) json(serve route) http.HandlerFunc {
 			body, err = serve(r, tenants)
 		}
 		w.Header().Set("Content-Type", "application/json")
-		if errors.Is(err, errKey) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-		}
 		if err != nil {
-			w.WriteHeader(status(err))
+			w.WriteHeader(status(w, err))
 			body = map[string]string{"error": err.Error()}
 		}
 		// Chat text and session names are stored verbatim, whatever their bytes.
@@ -46,14 +44,11 @@ func (c Config) json(serve route) http.HandlerFunc {
 	}
 }
 
-func status(err error) int {
-	if r, ok := errors.AsType[refusal](err); ok {
-		return r.status
-	}
+func status(w http.ResponseWriter, err error) int {
 	if errors.Is(err, fabric.ErrNotFound) {
 		return http.StatusNotFound
 	}
-	return http.StatusInternalServerError
+	return access.Status(w, err)
 }
 
 type session struct {
@@ -152,7 +147,7 @@ func number(name, text string, least, most int64) (int64, error) {
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < least || n > most {
-		return 0, refusal{http.StatusBadRequest, fmt.Sprintf("%s must be a whole number from %d to %d", name, least, most)}
+		return 0, &access.Refusal{Status: http.StatusBadRequest, Message: fmt.Sprintf("%s must be a whole number from %d to %d", name, least, most)}
 	}
 	return n, nil
 }

@@ -1,0 +1,104 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+
+	"sakur4/fabric"
+	"sakur4/receipt"
+	"sakur4/session"
+)
+
+type receiptArgs struct {
+	SessionID string `json:"session_id,omitzero" jsonschema:"Leave out to mean this chat."`
+	Assemble  bool   `json:"assemble" default:"false" jsonschema:"Add up what the session holds now, instead of reporting its last turn."`
+}
+
+type receiptResult struct {
+	Session   string    `json:"session_id"`
+	Breakdown breakdown `json:"breakdown"`
+	Total     int       `json:"total_tokens"`
+	Window    int       `json:"context_window"`
+	// Estimated covers the breakdown, and the total too when the server reported none.
+	Estimated bool `json:"estimated"`
+	Simulated bool `json:"simulated"`
+
+	Status    receipt.Status `json:"cache_status"`
+	Detail    string         `json:"cache_detail"`
+	PrefillMS *float64       `json:"prompt_eval_ms"`
+	Reused    *int           `json:"tokens_reused"`
+	Prefilled *int           `json:"tokens_prefilled"`
+	Eviction  *eviction      `json:"eviction"`
+
+	Rendered string `json:"rendered"`
+	Stats    string `json:"stats"`
+}
+
+type breakdown struct {
+	System  int `json:"system_prompt"`
+	Anchors int `json:"pinned_anchors"`
+	Memory  int `json:"retrieved_memory"`
+	RepoMap int `json:"repo_map"` // never added to a prompt unasked; as a tool's result it is history
+	History int `json:"raw_recent_history"`
+	Tools   int `json:"tool_schemas"`
+	Folds   int `json:"fold_summaries"`
+	Other   int `json:"other"` // the digests of cuts
+}
+
+type eviction struct {
+	Applied  bool   `json:"applied"`
+	Tokens   int    `json:"tokens_reclaimed"`
+	Snapshot bool   `json:"snapshot_taken"`
+	Boundary string `json:"boundary"`
+}
+
+// statsTurns is how many of a session's latest turns its statistics cover.
+const statsTurns = 20
+
+func (c *Call) receipts(ctx context.Context, name string, limit int) ([]receipt.Receipt, error) {
+	return session.Receipts(ctx, c.Store, fabric.TurnFilter{Project: c.Project, Session: name, Tenants: c.Tenants, Limit: limit})
+}
+
+func (c *Call) receipt(ctx context.Context, in receiptArgs) (receiptResult, error) {
+	scope, err := c.Scope(ctx, in.SessionID)
+	if err != nil {
+		return receiptResult{}, err
+	}
+	turns, err := c.receipts(ctx, scope.Session, statsTurns)
+	if err != nil {
+		return receiptResult{}, err
+	}
+	var result receiptResult
+	if len(turns) > 0 {
+		result = reportTurn(&turns[0])
+	}
+	result.Session, result.Stats = scope.Session, "latest "+receipt.Sum(turns).String()
+	return result, nil
+}
+
+func reportTurn(r *receipt.Receipt) receiptResult {
+	b := r.Breakdown
+	result := receiptResult{
+		Breakdown: breakdown{System: b.System, Anchors: b.Anchors, Memory: b.Memory, History: b.History, Tools: b.Tools, Other: b.Digests},
+		Total:     b.Total(), Window: r.Window, Estimated: r.Estimated, Simulated: r.Simulated,
+		Status: r.Status, Detail: r.Line(), PrefillMS: r.PrefillMS, Reused: r.Reused, Prefilled: r.Prefilled, Rendered: r.String(),
+	}
+	if r.Prompt != nil {
+		result.Total = *r.Prompt
+	}
+	if r.Miss != nil {
+		result.Detail += fmt.Sprintf(": %s; %s", r.Miss.Detail, r.Miss.Remedy)
+	}
+	if r.Cut != nil {
+		result.Eviction = &eviction{Applied: true, Tokens: r.Cut.Tokens, Boundary: r.Cut.String()}
+	}
+	return result
+}
+
+func (c *Call) latestReceiptText(ctx context.Context) (string, error) {
+	latest, err := c.receipts(ctx, c.caller.Session, 1)
+	if err != nil || len(latest) == 0 {
+		return "No turn of this project has gone through the proxy with your key.", err
+	}
+	return latest[0].String(), nil
+}

@@ -1,0 +1,31 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"sakur4/gateway"
+)
+
+// StartGateway returns a gateway, and runs the store's background work until stop.
+// The Idle Consolidator waits for quiet, and is off if that is 0.
+func StartGateway(config gateway.Config, quiet time.Duration) (server *gateway.Server, stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var work sync.WaitGroup
+	work.Go(func() { config.Store.RunEmbedder(ctx) })
+	return gateway.New(config), func() {
+		cancel()
+		work.Wait()
+	}
+}
+
+// NewHTTPServer returns a server that has no deadline for a reply, since a prefill may take many minutes.
+func NewHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+}
