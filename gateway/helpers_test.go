@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -95,4 +96,20 @@ func (a *agent) read(uri string) string {
 	result, err := a.ReadResource(a.t.Context(), &mcp.ReadResourceParams{URI: uri})
 	check(a.t, err)
 	return result.Contents[0].Text
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is not in %s", part, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, text, part string) {
+	t.Helper()
+	if strings.Contains(text, part) {
+		t.Errorf("%q is in %s", part, text)
+	}
 }

@@ -20,6 +20,7 @@ const lookAgain = 2 * time.Second
 type engines struct {
 	g     *Globals
 	store *fabric.Store
+	connect func(store *fabric.Store, model string) (*connection, error)
 
 	mu      sync.Mutex
 	current *gateway.Engine
@@ -34,7 +35,7 @@ func (e *engines) get(context.Context) (*gateway.Engine, error) {
 	if e.current != nil && (!e.standIn || time.Since(e.looked) < lookAgain) {
 		return e.current, nil
 	}
-	c, err := e.g.connect(e.store, "")
+	c, err := e.connect(e.store, "")
 	if err != nil {
 		return nil, err
 	}

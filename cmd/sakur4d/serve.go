@@ -104,7 +104,7 @@ func (c *serveCmd) Run(g *Globals, line *kong.Context) error {
 		return err
 	}
 	defer config.Store.Close()
-	engines := &engines{g: g, store: config.Store}
+	engines := &engines{g: g, store: config.Store, connect: g.connect}
 	defer engines.close()
 	config.Connect = engines.get
 	server, stop := daemon.StartGateway(config, c.quiet())
