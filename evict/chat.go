@@ -48,8 +48,16 @@ func (s Span) Has(i int) bool { return s.From <= i && i < s.To }
 // bound, a chat in which only users speak could never be cut.
 const longRun = 8
 
+// A Breaker is a Chat in which rounds also start where the roles alone would not say so.
+type Breaker interface{ Breaks(i int) bool }
+
+func breaks(c Chat, i int) bool {
+	b, ok := c.(Breaker)
+	return ok && b.Breaks(i)
+}
+
 func startsRound(c Chat, i int) bool {
-	if i == 0 || i == c.Len() {
+	if i == 0 || i == c.Len() || breaks(c, i) {
 		return true
 	}
 	if c.Role(i) == Assistant {
@@ -98,7 +106,7 @@ func Rounds(c Chat, s Span) []Span {
 // assistant message cannot, because the server continues it.
 func Carrier(c Chat) int {
 	i := c.Len() - 1
-	for i >= 0 && c.Role(i) == Assistant {
+	for i >= 0 && (c.Role(i) == Assistant || c.Role(i) == Folded) {
 		i--
 	}
 	return i

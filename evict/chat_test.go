@@ -50,7 +50,7 @@ func (s *script) text(i int, clips []Clip) string {
 
 // prompt returns the text of each message that p shows, with its notes.
 func (s *script) prompt(p Plan) (texts []string) {
-	for _, span := range p.Spans(s) {
+	for _, span := range p.Runs(s.Len()) {
 		for i := span.From; i < span.To; i++ {
 			text := s.text(i, p.Clips)
 			for _, n := range p.Notes {

@@ -13,7 +13,7 @@ const leastClip = 200
 // a result is that comes, labelled as one, in a user message.
 func (k *cutter) clip(limit int) {
 	lengths := map[int]int{}
-	for _, s := range k.next.Spans(k) {
+	for _, s := range k.next.Spans(k.Chat) {
 		for i := s.From; i < s.To; i++ {
 			// The server continues a final assistant message, so that one stays whole.
 			spoken := k.Role(i) == User && (!followsCommand(k, i) || !isLabelled(k, i))

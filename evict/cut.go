@@ -34,8 +34,8 @@ func Cut(c Chat, prev Plan, l Limits, shift bool) (Plan, Report, error) {
 	if c.Len() == 0 {
 		return prev, Report{}, &TooLargeError{Head: c.Tokens(Span{}, nil), Window: l.Window}
 	}
-	k := &cutter{Chat: c, prev: prev, limits: l, shift: shift, said: map[int][]passage{}}
-	k.next = Plan{Gap: Span{k.headEnd(), 0}, Clips: prev.Clips}
+	k := newCutter(c, prev, l, shift)
+	k.next = Plan{Gap: Span{k.headEnd(), 0}, Clips: prev.Clips, Folded: prev.Folded, Folds: prev.Folds}
 	k.floor = max(prev.Gap.To, k.next.Gap.From)
 	k.chooseTail()
 	k.squeeze()
@@ -43,7 +43,7 @@ func Cut(c Chat, prev Plan, l Limits, shift bool) (Plan, Report, error) {
 		k.next.Gap = Span{}
 	}
 	if size := k.size(); size >= l.Window {
-		head := c.Tokens(Opening(c), k.next.Clips)
+		head := k.Tokens(Opening(k), k.next.Clips)
 		return prev, Report{}, &TooLargeError{Head: head, Latest: size - head, Window: l.Window}
 	}
 	k.writeNotes()
@@ -62,8 +62,14 @@ type cutter struct {
 	report     Report
 }
 
+func newCutter(c Chat, prev Plan, l Limits, shift bool) *cutter {
+	return &cutter{Chat: prev.Over(c), prev: prev, limits: l, shift: shift, said: map[int][]passage{}}
+}
+
+func (k *cutter) Breaks(i int) bool { return breaks(k.Chat, i) }
+
 // size is the next prompt without its notes, which give way to the client's own text.
-func (k *cutter) size() int { return spanTokens(k, k.next.Clips, k.next.Spans(k)) }
+func (k *cutter) size() int { return spanTokens(k, k.next.Clips, k.next.Spans(k.Chat)) }
 
 func (k *cutter) headEnd() int {
 	if k.prev.Gap.To > 0 {

@@ -34,14 +34,11 @@ func (k *cutter) writeNotes() {
 		if !isDigest(n) {
 			continue
 		}
-		if !k.shift {
+		if !k.shift && k.next.Gap.To > 0 {
 			n.At = k.next.Gap.From - 1
 		}
 		// A deletion cannot reorder, so a digest closes up only to the nearest message that stays.
-		for !k.next.Shows(n.At) {
-			n.At--
-		}
-		k.next.Notes[i] = n
+		k.next.Notes[i].At = k.next.ShownUpTo(n.At)
 	}
 	budget := k.digestBudget()
 	fresh, all := k.evicted(k.prev), k.evicted(Plan{})
@@ -113,8 +110,8 @@ func (k *cutter) add(n Note) {
 	if n.Text == "" {
 		return
 	}
-	n.Kind, n.At, n.Tokens = Digest, k.next.Gap.From-1, k.Measure(n.Text)
-	if k.shift {
+	n.Kind, n.At, n.Tokens = Digest, k.next.ShownUpTo(k.next.Gap.From-1), k.Measure(n.Text)
+	if k.shift || k.next.Gap.To == 0 {
 		n.At = max(Carrier(k), n.At)
 	}
 	k.next = k.next.With(n)
@@ -124,9 +121,11 @@ func (k *cutter) add(n Note) {
 // evicted lists the messages that since showed and the next plan does not.
 func (k *cutter) evicted(since Plan) []int {
 	var gone []int
-	for i := k.next.Gap.From; i < k.next.Gap.To; i++ {
-		if since.Shows(i) && !k.next.Shows(i) {
-			gone = append(gone, i)
+	for _, s := range joined(append([]Span{k.next.Gap}, k.next.Folded...)) {
+		for i := s.From; i < s.To; i++ {
+			if since.Shows(i) && !k.next.Shows(i) {
+				gone = append(gone, i)
+			}
 		}
 	}
 	return gone
@@ -157,7 +156,10 @@ func (k *cutter) writeWork(messages []int, tokens int) string {
 	if len(messages) == 0 || tokens <= 0 {
 		return ""
 	}
-	return k.fitted(tokens, workTitle, readWork(k, messages, k.shownText()).render)
+	shown := k.shownText()
+	w := readWork(k, messages, shown)
+	w.subtasks = k.next.subtasks(shown)
+	return k.fitted(tokens, workTitle, w.render)
 }
 
 // fitted returns the longest note that render can make within tokens.
@@ -180,7 +182,7 @@ func (k *cutter) shownText() string {
 			text.WriteString(n.Text + "\n")
 		}
 	}
-	for _, s := range k.next.Spans(k) {
+	for _, s := range k.next.Spans(k.Chat) {
 		for i := s.From; i < s.To; i++ {
 			if !slices.ContainsFunc(k.next.Clips, func(c Clip) bool { return c.At == i }) {
 				text.WriteString(k.Message(i).allText() + "\n")

@@ -17,6 +17,9 @@ type Plan struct {
 	// Regrow is set when a crowded prompt cost the digests some of the user's
 	// words. The first cut with this many tokens for digests quotes them again.
 	Regrow int
+	// Folded holds, in order, the stretches that the closed Folds hide.
+	Folded []Span
+	Folds  []Fold
 }
 
 // Note is text that the proxy added to the end of message At.
@@ -27,7 +30,7 @@ type Note struct {
 	Tokens int
 	// Work marks the part of a digest that records the agent's work, as against the user's words.
 	Work bool
-	// Refs name what the text came from: an anchor, or recalled passages.
+	// Refs name what the text came from: an anchor, a fold, or recalled passages.
 	Refs []string
 }
 
@@ -60,21 +63,23 @@ func (c Clip) Apply(text string) string {
 }
 
 // IsZero reports whether the plan forwards the client's messages unchanged.
-func (p Plan) IsZero() bool { return p.Gap == Span{} && len(p.Notes)+len(p.Clips) == 0 }
+func (p Plan) IsZero() bool { return p.Gap == Span{} && len(p.Notes)+len(p.Clips)+len(p.Folds) == 0 }
 
 // Shows reports whether message i is in the prompt.
 func (p Plan) Shows(i int) bool {
-	return !p.Gap.Has(i) || slices.ContainsFunc(p.Kept, func(s Span) bool { return s.Has(i) })
+	return (!p.Gap.Has(i) || slices.ContainsFunc(p.Kept, func(s Span) bool { return s.Has(i) })) && !p.Hides(i)
 }
 
 // Spans returns what the prompt shows, a round at a time.
 func (p Plan) Spans(c Chat) []Span {
+	c = p.Over(c)
 	return slices.Concat(Rounds(c, Span{0, p.Gap.From}), p.Kept, Rounds(c, Span{p.Gap.To, c.Len()}))
 }
 
 // Tokens returns the size of the prompt. It stops counting once past limit,
 // newest first, so that a history of many windows is not counted whole.
 func (p Plan) Tokens(c Chat, limit int) int {
+	c = p.Over(c)
 	total := p.NoteTokens(Digest) + p.NoteTokens(Anchor) + p.NoteTokens(Memory)
 	for _, s := range slices.Backward(p.Spans(c)) {
 		if total += c.Tokens(s, p.Clips); total > limit {
@@ -111,9 +116,10 @@ func (p Plan) Without(match func(Note) bool) Plan {
 // c its recent tail and the user's latest message. The tail may be a tenth
 // short, so that siblings of slightly different sizes share one cut.
 func (p Plan) Suits(c Chat, l Limits) bool {
+	c = p.Over(c)
 	if p.Gap.To >= c.Len() || !startsRound(c, p.Gap.To) {
 		return false
 	}
-	hidden := func(ask Span) bool { return !p.Shows(ask.To - 1) }
+	hidden := func(ask Span) bool { return p.ShownUpTo(ask.To-1) < ask.From }
 	return p.Gap.To <= tailStart(c, p.Clips, p.Gap.From, l.Tail*9/10) && !slices.ContainsFunc(asks(c), hidden)
 }

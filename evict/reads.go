@@ -9,7 +9,7 @@ func (k *cutter) workingReads(tail, budget int) []Span {
 		return nil
 	}
 	reach := tailStart(k, k.next.Clips, k.next.Gap.From, k.limits.Window)
-	rounds := slices.DeleteFunc(k.prev.Spans(k), func(round Span) bool {
+	rounds := slices.DeleteFunc(k.prev.Spans(k.Chat), func(round Span) bool {
 		return round.From < k.next.Gap.From || round.From < reach && !k.prev.Gap.Has(round.From)
 	})
 	edited, lastRead := map[string]bool{}, map[string]Span{}

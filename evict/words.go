@@ -38,6 +38,7 @@ type words []passage
 // readWords splits the user's messages, and the system messages among them, into passages.
 func (k *cutter) readWords(messages []int) words {
 	var all words
+	c := whole(k.Chat) // a fold hides the agent's steps, and never what the user said
 	seen := map[string]bool{}
 	add := func(text string, passages func() []passage) {
 		if text = strings.TrimSpace(text); text == "" || seen[text] {
@@ -51,14 +52,14 @@ func (k *cutter) readWords(messages []int) words {
 	}
 	// Newest first, so that what was said twice stays in its later place.
 	for _, i := range slices.Backward(messages) {
-		m := k.Message(i)
+		m := c.Message(i)
 		for _, aside := range slices.Backward(m.Asides) {
 			add(aside, func() []passage { return doubted(split(aside, k.limits.Digests), loop) })
 		}
-		if k.Role(i) == User {
+		if c.Role(i) == User {
 			add(m.Text, func() []passage {
 				if k.said[i] == nil {
-					k.said[i] = passagesOf(k, i, k.limits.Digests)
+					k.said[i] = passagesOf(c, i, k.limits.Digests)
 				}
 				return k.said[i]
 			})

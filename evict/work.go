@@ -10,8 +10,8 @@ import (
 
 // work is what the agent did in some messages. Each list has its most useful entry first.
 type work struct {
-	plan                           string
-	changed, read, commands, names []string
+	plan                                     string
+	subtasks, changed, read, commands, names []string
 }
 
 var (
@@ -157,6 +157,7 @@ func (w *work) render(bytes int) string {
 			out.WriteString(title + strings.Join(chosen, separator) + "\n")
 		}
 	}
+	list("Subtasks done, latest first: ", "; ", w.subtasks, bytes*60/100)
 	folder := commonFolder(slices.Concat(w.changed, w.read))
 	if folder != "" && len(folder) < bytes/10 {
 		out.WriteString("Paths are under " + folder + "\n")
