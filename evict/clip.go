@@ -39,6 +39,22 @@ func (k *cutter) clip(limit int) {
 	k.report.Clipped = len(k.next.Clips)
 }
 
+// clipLeadIns shortens the reply that comes before an ask older than the tail. It stays only so that
+// roles alternate, and each cut would read it again. A shift moves it for free, and a clip would end that.
+func (k *cutter) clipLeadIns() {
+	if k.shift && k.size() <= k.sizeLimit() {
+		return
+	}
+	keep := max(k.limits.Tail/4, leastClip)
+	for _, ask := range asks(k) {
+		at := ask.From
+		if k.next.Gap.Has(at) && k.Role(at) == Assistant && len(k.Message(at).Text) > keep+leastClip &&
+			!slices.ContainsFunc(k.next.Clips, func(c Clip) bool { return c.At == at }) {
+			k.next.Clips = append(slices.Clip(k.next.Clips), Clip{at, keep})
+		}
+	}
+}
+
 // largest returns about the most bytes for which size stays within tokens, or
 // least if nothing does. Each try asks the tokenizer, so it takes few.
 func largest(tokens, least int, size func(bytes int) int) int {

@@ -38,6 +38,7 @@ func Cut(c Chat, prev Plan, l Limits, shift bool) (Plan, Report, error) {
 	k.next = Plan{Gap: Span{k.headEnd(), 0}, Clips: prev.Clips, Folded: prev.Folded, Folds: prev.Folds}
 	k.floor = max(prev.Gap.To, k.next.Gap.From)
 	k.chooseTail()
+	k.clipLeadIns()
 	k.squeeze()
 	if k.next.Gap.To == k.next.Gap.From {
 		k.next.Gap = Span{}

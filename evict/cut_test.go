@@ -156,3 +156,13 @@ func BenchmarkCut(b *testing.B) {
 		})
 	}
 }
+
+func TestTheReplyBeforeAnOldAskIsShortenedUnlessItShifts(t *testing.T) {
+	c := chatOf(user("Go."), reply("START"+strings.Repeat(" and so on", 300)+" END"), user("Do that."), toolRounds(40, 200))
+	for shift, whole := range map[bool]bool{false: false, true: true} {
+		p, report := cut(t, c, Plan{}, window(8192), shift)
+		equal(t, "kept whole", c.says(p, c.Message(1).Text), whole)
+		equal(t, "its ends and the ask stay", c.says(p, "START") && c.says(p, " END") && c.says(p, "Do that."), true)
+		equal(t, "results clipped", report.Clipped, 0)
+	}
+}

@@ -62,7 +62,11 @@ func (k *cutter) writeNotes() {
 	}
 	k.add(Note{Text: words})
 	// In a crowded window the records leave half of the free room, or the next turn would be cut again.
-	budget = min(budget, max((k.limits.Ceiling-k.size())/2, k.next.Without(isWork).NoteTokens(Digest)+k.limits.Digest/2))
+	free := k.limits.Ceiling - k.size()
+	if !k.shift {
+		free = min(free, k.limits.Trigger-k.Tokens(Opening(k), k.next.Clips)-k.limits.Tail)
+	}
+	budget = min(budget, max(free/2, k.next.Without(isWork).NoteTokens(Digest)+k.limits.Digest/2))
 	if k.next.NoteTokens(Digest)+work/2 > budget {
 		k.merge(isWork)
 	}

@@ -54,6 +54,10 @@ func TestTiming(t *testing.T) {
 	equal(t, "early, after a large result", due(burst, cutBefore, 25000, false), true)
 	equal(t, "early, for a first cut", due(burst, Plan{}, 25000, false), false)
 	equal(t, "early, with a shift", due(burst, cutBefore, 25000, true), false)
+	crowded := chatOf(steady.turns)
+	crowded.head = 20000
+	equal(t, "past the trigger, beside a large head", due(crowded, cutBefore, l.Trigger+1, false), false)
+	equal(t, "past the ceiling, beside a large head", due(crowded, cutBefore, l.Ceiling+1, false), true)
 	equal(t, "with nothing to free", due(roles("uau"), Plan{}, l.Ceiling, false), false)
 	equal(t, "past the ceiling", due(roles("uau"), Plan{}, l.Ceiling+1, false), true)
 	equal(t, "near", Near(steady, Plan{}, l, l.Trigger-500, Pace{Growth: []int{100, 600}}), true)
