@@ -35,3 +35,25 @@ func (s *Store) Info(ctx context.Context) (Info, error) {
 	})
 	return info, failed("describe the store", err)
 }
+
+// MemoryInfo counts what the whole store remembers, and what one project does.
+type MemoryInfo struct {
+	Episodes, Facts, Summaries                      int
+	ProjectEpisodes, ProjectFacts, ProjectSummaries int
+	OtherProjects                                   bool
+}
+
+// Memory counts episodes, the facts in them, and summaries.
+func (s *Store) Memory(ctx context.Context, project string) (m MemoryInfo, err error) {
+	err = s.snapshot(ctx, func(c conn) error {
+		_, err := c.query(`SELECT (SELECT count(*) FROM episodes), coalesce(sum(facts), 0), (SELECT count(*) FROM summaries),
+			EXISTS (SELECT 1 FROM chats WHERE project < ?1 OR project > ?1), coalesce(sum(facts) FILTER (WHERE project = ?1), 0),
+			(SELECT count(*) FROM summaries WHERE project = ?1) FROM ledger`, project).
+			one(&m.Episodes, &m.Facts, &m.Summaries, &m.OtherProjects, &m.ProjectFacts, &m.ProjectSummaries)
+		if m.ProjectEpisodes = m.Episodes; err == nil && m.OtherProjects {
+			_, err = c.query(`SELECT count(*) FROM episodes WHERE root IN (SELECT root FROM chats WHERE project = ?)`, project).one(&m.ProjectEpisodes)
+		}
+		return err
+	})
+	return m, failed("count the memory", err)
+}

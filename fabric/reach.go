@@ -10,6 +10,9 @@ type Reach struct {
 	Tenant Hash
 	Root   Hash        // of the request's chat, whose other branches are never searched
 	Path   []EpisodeID // the history to search, in order
+	Newest []EpisodeID // the rest of it, which is not searched but can make a hit stale
+	// Corrections lets what was committed as a correction of a hit be shown with it, whatever its session.
+	Corrections bool
 	// Shrunk says that the client is known to have replaced results of this chat with less. Without
 	// that, a longer version may be another chat's, whose calls and replies happen to be the same.
 	Shrunk bool
@@ -63,18 +66,62 @@ func (c conn) history(path []EpisodeID, shrunk bool) (strand, error) {
 // mostChats bounds how many other chats one search reads: this many recent ones, and as many that match.
 const mostChats = 8
 
-// visible is the condition on chats that a query may read. Its arguments come from [Query.visibility].
-const visible = `c.project = ?1 AND c.root != ?2 AND (?3 OR c.committed OR c.tenant = ?4) AND (?5 OR c.session = ?6)`
+// visible is the condition on chats that a query may read. Its arguments come from [conn.visibility].
+const visible = `c.project = ?1 AND c.root != ?2 AND (?3 OR c.committed OR c.tenant IN (SELECT unhex(value) FROM json_each(?4))) AND (?5 OR c.session = ?6)`
 
-func (q Query) visibility(more ...any) []any {
-	reach := cmp.Or(q.Reach, &Reach{})
-	return append([]any{q.Project, reach.Root, q.Reach == nil, reach.Tenant, reach.Project, q.Session}, more...)
+func (c conn) visibility(q Query, more ...any) []any {
+	reach, tenants := cmp.Or(q.Reach, &Reach{}), q.tenants()
+	return append([]any{q.Project, reach.Root, tenants == nil, c.jsonHashes(tenants), reach.Project, q.Session}, more...)
+}
+
+func (q Query) tenants() []Hash {
+	if q.Reach != nil {
+		return []Hash{q.Reach.Tenant}
+	}
+	return q.Tenants
+}
+
+// readable returns, in order, those of episodes that were committed or that tenants recorded. Nil is every tenant.
+func (c conn) readable(tenants []Hash, episodes []EpisodeID) ([]EpisodeID, error) {
+	if tenants == nil || len(episodes) == 0 {
+		return episodes, nil
+	}
+	return column[EpisodeID](c.query(`SELECT e.id FROM json_each(?) j CROSS JOIN episodes e ON e.id = j.value
+		WHERE EXISTS (SELECT 1 FROM chats c INDEXED BY chats_by_root
+			WHERE c.root = e.root AND (c.committed OR c.tenant IN (SELECT unhex(value) FROM json_each(?))))
+		ORDER BY j.key`, jsonInts(episodes), c.jsonHashes(tenants)))
+}
+
+// witnesses returns those of episodes that may tell a search that a hit is out of date. For a request they
+// are what it could recall itself, and its newest messages.
+func (x *search) witnesses(c conn, episodes []EpisodeID) ([]EpisodeID, error) {
+	if x.Reach == nil {
+		return c.readable(x.Tenants, episodes)
+	}
+	unseen := func(id EpisodeID) bool {
+		_, laidOut := slices.BinarySearch(x.ids, id)
+		return !laidOut && !slices.Contains(x.Reach.Newest, id)
+	}
+	var others []strand
+	if x.wide && slices.ContainsFunc(episodes, unseen) { // the layout has only some of the visible chats
+		heads, err := c.chatsOf(x.Query, episodes)
+		if err == nil {
+			others, err = c.branches(heads)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	live := slices.Concat(others...)
+	return slices.DeleteFunc(episodes, func(id EpisodeID) bool {
+		return unseen(id) && !slices.ContainsFunc(live, func(l link) bool { return l.id == id })
+	}), nil
 }
 
 // recentChats returns the heads of the session's latest visible chats, with its committed episodes first.
 func (c conn) recentChats(q Query) ([]EpisodeID, error) {
 	return column[EpisodeID](c.query(`SELECT head FROM chats c WHERE `+visible+` AND c.session = ?6
-		ORDER BY committed DESC, last_at DESC LIMIT ?7`, q.visibility(mostChats)...))
+		ORDER BY committed DESC, last_at DESC LIMIT ?7`, c.visibility(q, mostChats)...))
 }
 
 // chatsOf returns the heads of the visible chats that hold the first of episodes.
@@ -82,5 +129,5 @@ func (c conn) chatsOf(q Query, episodes []EpisodeID) ([]EpisodeID, error) {
 	return column[EpisodeID](c.query(`SELECT head
 		FROM (SELECT e.root, min(j.key) AS rank FROM json_each(?7) j CROSS JOIN episodes e ON e.id = j.value GROUP BY e.root) r
 		CROSS JOIN chats c INDEXED BY chats_by_root ON c.root = r.root WHERE `+visible+` ORDER BY rank LIMIT ?8`,
-		q.visibility(jsonInts(episodes), mostChats)...))
+		c.visibility(q, jsonInts(episodes), mostChats)...))
 }

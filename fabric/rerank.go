@@ -38,7 +38,7 @@ func (r *ranking) read(c conn) ([]Hit, error) {
 func (r *ranking) candidates(c conn) ([]candidate, error) {
 	best := leaders{n: r.Limit + min(r.Limit+4, extraCandidates)}
 	for i, s := range r.slots {
-		if s.link != nil && !best.excludes(r.score[i]) && r.retrievers(i) != nil {
+		if s.link != nil && !best.excludes(r.score[i]) && r.admits(s.id) && r.retrievers(i) != nil {
 			best.offer(scored{passageOf(s.id, s.number), r.score[i]})
 		}
 	}

@@ -10,13 +10,17 @@ import (
 	"time"
 )
 
-// Query is a search. With neither Session nor Reach it covers the whole project, of every tenant.
+// Query is a search. With neither Session nor Reach it covers the whole project, of Tenants.
 type Query struct {
 	Text    string // any text; it has no syntax
 	Project string
 	Session string // only this session's chats and committed episodes
 	Reach   *Reach // what a proxied request may see; nil for the store's owner
+	Tenants []Hash // without a Reach, whose chats may be read; nil for everyone's
+	File    string // only what showed this file, named by its path or the end of it
 	Limit   int    // the most hits to return; 8 if unset
+
+	IncludeFolded bool // also search the episodes of closed folds
 
 	Neighbours bool // also return passages that are only next to a match, such as the answer to a question
 	WordsOnly  bool // do not wait for the embedder
@@ -26,12 +30,27 @@ type Query struct {
 type Results struct {
 	Hits     []Hit // best first
 	Degraded error // why vectors took no part, if there is an embedder; the hits are still valid
+
+	search *search // for its reach; its postings are no longer valid
 }
 
-// Hit is a passage of an episode.
+// HitKind says what a [Hit] holds.
+type HitKind string
+
+// The kinds of hit. [Store.Search] finds passages, and [Store.Derive] adds the other two.
+const (
+	PassageHit HitKind = "episode"
+	FactHit    HitKind = "symbolic_fact"
+	SummaryHit HitKind = "semantic_entry"
+)
+
+// Hit is a passage of an episode, a fact that it states, or its summary.
 type Hit struct {
+	Kind       HitKind
 	Episode    EpisodeID
-	Passage    int // its number within the episode, from 0
+	Passage    int // its number within the episode, from 0; for a fact, the fact's
+	Summary    SummaryID
+	File       string // that a summary is of
 	Text       string
 	Role, Tool string
 	Output     bool // a tool's result, whatever its role
@@ -49,6 +68,9 @@ type Hit struct {
 	// Standout says that its vector is nearer to the query than chance would put the nearest.
 	Standout   bool
 	Retrievers []string // what found it: "bm25", "vector" or "neighbour"
+
+	// Stale is set by [Store.Revise] if the hit no longer holds.
+	Stale *Revision
 }
 
 const (
@@ -79,16 +101,18 @@ func (s *Store) Search(ctx context.Context, q Query) (Results, error) {
 	}
 	// No connection is held while the embedder works. Episodes never change, so what was gathered stays true.
 	var m meaning
+	var degraded error
 	if s.embedder != nil && !q.WordsOnly {
-		m, results.Degraded = s.understand(ctx, x.gist())
+		m, degraded = s.understand(ctx, x.gist())
 	}
 	err := s.snapshot(ctx, func(c conn) (err error) {
-		if results.Hits, err = x.finish(c, m); errors.Is(err, errSlowScan) {
-			results.Degraded = err
-			results.Hits, err = x.finish(c, meaning{})
+		if results, err = x.finish(c, m); errors.Is(err, errSlowScan) {
+			degraded = err
+			results, err = x.finish(c, meaning{})
 		}
 		return err
 	})
+	results.Degraded = degraded
 	return results, failed("search", err)
 }
 
@@ -131,7 +155,7 @@ func (s *Store) Passages(ctx context.Context, id EpisodeID) (hits []Hit, err err
 
 func (e Episode) hit(number int, text string) Hit {
 	return Hit{
-		Episode: e.ID, Passage: number, Text: text, Role: e.Role, Tool: e.Tool, Output: e.isOutput(),
+		Kind: PassageHit, Episode: e.ID, Passage: number, Text: text, Role: e.Role, Tool: e.Tool, Output: e.isOutput(),
 		Session: e.Session, Root: e.Root, At: e.At, Index: -1,
 	}
 }
@@ -147,6 +171,8 @@ type search struct {
 	history strand
 	wide    bool // there is too much in reach to lay out, so the best matches choose what is
 	layout
+	folded  folded
+	showing []EpisodeID // the query's File, latest first
 
 	postings map[string][]posting
 	room     *[]posting     // that they lie in
@@ -161,6 +187,16 @@ func (x *search) gather(c conn) (err error) {
 	reach := cmp.Or(x.Reach, &Reach{Session: x.Session != ""})
 	if x.history, err = c.history(reach.Path, reach.Shrunk); err != nil {
 		return err
+	}
+	if !x.IncludeFolded {
+		if x.folded, err = c.folded(x.Project, x.Session); err != nil {
+			return err
+		}
+	}
+	if x.File != "" {
+		if x.showing, err = c.showing(x.Query); err != nil || len(x.showing) == 0 {
+			return err
+		}
 	}
 	if reach.Session || reach.Project {
 		if x.heads, err = c.recentChats(x.Query); err != nil {
@@ -183,6 +219,11 @@ func (x *search) gather(c conn) (err error) {
 		x.count()
 	}
 	return err
+}
+
+// admits reports whether an episode of the layout may be a hit.
+func (x *search) admits(id EpisodeID) bool {
+	return !x.folded.has(id) && (x.File == "" || slices.Contains(x.showing, id))
 }
 
 func (x *search) layOut(c conn) error {
@@ -216,7 +257,7 @@ func (x *search) widen(c conn) error {
 	case !x.wide:
 		return nil
 	case x.wholeProject():
-		seeds, err := x.seeds(c, x.Limit+extraSeeds)
+		seeds, err := x.readableSeeds(c, x.Limit+extraSeeds)
 		if err != nil {
 			return err
 		}
@@ -255,21 +296,21 @@ func (x *search) gist() string {
 }
 
 // finish ranks what was gathered. It works on a copy, so that it can be tried again without vectors.
-func (x search) finish(c conn, m meaning) ([]Hit, error) {
+func (x search) finish(c conn, m meaning) (Results, error) {
 	x.meaning = m
 	if err := x.widen(c); err != nil {
-		return nil, err
+		return Results{}, err
 	}
 	r := ranking{search: &x, asked: make([]float32, len(x.slots)+1), w: withoutVectors, score: make([]float32, len(x.slots))}
 	for i := range x.place(x.postings[askTerm]) {
 		r.asked[i+1] = 1
 	}
 	if err := r.matchMeaning(c); err != nil { // first, because it chooses the weights
-		return nil, err
+		return Results{}, err
 	}
 	r.matchWords()
 	r.matchDates()
 	hits, err := r.read(c)
 	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Position, a.Position)) })
-	return hits[:min(len(hits), x.Limit)], err
+	return Results{Hits: hits[:min(len(hits), x.Limit)], search: &x}, err
 }

@@ -48,6 +48,7 @@ func TestHit(t *testing.T) {
 	hit := must(s.Search(t.Context(), Query{Text: "exceeded quota", Reach: reach}))(t).Hits[0]
 	hit.Score, hit.Position = 0, 0
 	equal(t, "hit", hit, Hit{
+		Kind:    PassageHit,
 		Episode: 2, Text: "quota exceeded", Role: "tool", Tool: "df", Output: true, Session: "s", Root: path[0].Root,
 		At: time.Unix(9, 0), Next: 4, Index: 1, Coverage: 1, Retrievers: []string{"bm25"},
 	})

@@ -6,9 +6,26 @@ import (
 	"slices"
 )
 
+// readableSeeds returns about n seeds in the chats of the query's tenants, however many better ones others have.
+func (x *search) readableSeeds(c conn, n int) ([]EpisodeID, error) {
+	for tried := n; ; tried *= 16 {
+		seeds, err := x.seeds(c, tried)
+		if err != nil {
+			return nil, err
+		}
+		readable, err := c.readable(x.Tenants, seeds)
+		if err != nil || len(readable) >= n || len(readable) == len(seeds) || tried >= x.total {
+			return readable[:min(len(readable), 2*n)], err
+		}
+	}
+}
+
 // seeds returns the episodes of a project's best passages by plain BM25 and by vector, up to n of each.
 // They say where in a large store the full ranking should look.
 func (x *search) seeds(c conn, n int) (episodes []EpisodeID, err error) {
+	if x.File != "" {
+		return x.showing, nil
+	}
 	byWords := leaders{n: n}
 	x.offerMatches(&byWords)
 	words := byWords.sorted()
@@ -18,9 +35,9 @@ func (x *search) seeds(c conn, n int) (episodes []EpisodeID, err error) {
 			return nil, err
 		}
 	}
-	for i := range n {
+	for i := range max(len(words), len(meanings)) {
 		for _, best := range [][]scored{words, meanings} {
-			if i < len(best) {
+			if i < len(best) && x.admits(best[i].passage.episode()) {
 				episodes = append(episodes, best[i].passage.episode())
 			}
 		}
@@ -64,7 +81,9 @@ func (x *search) offerMatches(best *leaders) {
 				next.score, c.rest = next.score+c.weight*float32(c.rest[0].value), c.rest[1:]
 			}
 		}
-		best.offer(next)
+		if !best.excludes(next.score) && x.admits(next.passage.episode()) {
+			best.offer(next)
+		}
 	}
 }
 

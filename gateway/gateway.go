@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"sakur4/backend"
+	"sakur4/dream"
 	"sakur4/evict"
 	"sakur4/fabric"
 	"sakur4/internal/access"
@@ -39,6 +40,8 @@ type Config struct {
 	// SnapshotDir is the server's --slot-save-path as seen from here. It may be empty.
 	SnapshotDir string
 	Guard       access.Guard
+	// Dreamer runs the passes of sakur4.dream.
+	Dreamer *dream.Dreamer
 	// OnCall is told as each tool call starts, and its result as the call ends. It may be nil.
 	OnCall  func(tool string) (done func())
 	Version string

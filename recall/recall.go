@@ -29,6 +29,7 @@ type Request struct {
 
 	Root   fabric.Hash
 	Path   []fabric.EpisodeID // the whole history, already recorded, in order
+	Recent []fabric.EpisodeID // what else of the history is recorded; its readings make older ones stale too
 	Shrunk bool               // the client has replaced old tool results with less
 
 	InPrompt func(i int) bool       // whether Path[i] is in the forwarded prompt, whole
@@ -59,12 +60,14 @@ func Wanted(newest []Message) bool { return len(cues(newest)) > 0 }
 func Select(ctx context.Context, store *fabric.Store, r Request) (Result, error) {
 	var result Result
 	reach := &fabric.Reach{
-		Tenant:  r.Scope.Tenant,
-		Root:    r.Root,
-		Shrunk:  r.Shrunk,
-		Path:    r.Path[:max(0, len(r.Path)-len(r.Newest))], // or the best match of a question would be itself
-		Session: r.Trusted && r.Named,
-		Project: r.Trusted && r.Project,
+		Tenant:      r.Scope.Tenant,
+		Root:        r.Root,
+		Shrunk:      r.Shrunk,
+		Path:        r.Path[:max(0, len(r.Path)-len(r.Newest))], // or the best match of a question would be itself
+		Newest:      r.Recent,
+		Corrections: r.Trusted,
+		Session:     r.Trusted && r.Named,
+		Project:     r.Trusted && r.Project,
 	}
 	if r.Budget <= 0 {
 		return result, nil
@@ -82,25 +85,43 @@ func Select(ctx context.Context, store *fabric.Store, r Request) (Result, error)
 		if c.kind == question {
 			tokens = r.ration(c.text, found.Hits)
 		}
-		chosen := c.kind.choose(r, c, found.Hits)
-		if c.kind == knownError && len(chosen) > 0 {
-			if chosen, err = r.withResponse(ctx, store, chosen[0]); err != nil {
-				return Result{}, err
-			}
+		if tokens == 0 {
+			continue
 		}
-		if chosen = r.fill(chosen, tokens); len(chosen) > 0 {
-			result.Text = render(chosen, r.Root)
-			for _, hit := range chosen {
-				result.Refs = append(result.Refs, ref(hit))
-			}
+		chosen := c.kind.choose(r, c, slices.Clone(found.Hits))
+		if c.kind == knownError && len(chosen) > 0 {
+			chosen, err = r.withResponse(ctx, store, chosen[0])
+		}
+		if c.kind == question {
+			chosen, err = r.withSummary(ctx, store, c, found, chosen)
+		}
+		if err = cmp.Or(err, store.Revise(ctx, found, chosen)); err != nil {
+			return Result{}, err
+		}
+		if chosen = withoutRepeats(r.fill(chosen, tokens)); len(chosen) > 0 {
+			result.Text, result.Refs = render(chosen, r.Root), refs(chosen)
 			break
 		}
 	}
 	return result, nil
 }
 
-// ref names a passage.
-func ref(hit fabric.Hit) string { return hit.Episode.String() + "." + strconv.Itoa(hit.Passage) }
+// ref names a passage or a summary. It starts with the episode's id, by which forget finds it.
+func ref(hit fabric.Hit) string {
+	if hit.Kind == fabric.SummaryHit {
+		return hit.Episode.String() + ".summary"
+	}
+	return hit.Episode.String() + "." + strconv.Itoa(hit.Passage)
+}
+
+func refs(hits []fabric.Hit) (refs []string) {
+	for _, hit := range hits {
+		if refs = append(refs, ref(hit)); hit.Stale != nil {
+			refs = append(refs, currentRef(*hit.Stale))
+		}
+	}
+	return refs
+}
 
 // present reports whether the model can already see a passage.
 func (r Request) present(hit fabric.Hit) bool {

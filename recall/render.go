@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"path"
 	"regexp"
 	"strings"
 
@@ -28,30 +29,57 @@ func render(hits []fabric.Hit, own fabric.Hash) string {
 			b.WriteString(now + "]\n")
 			setting = now
 		}
-		continues := !changed && hit.Episode == hits[i-1].Episode && hit.Passage == hits[i-1].Passage+1
+		continues := !changed && hit.Episode == hits[i-1].Episode && hit.Passage == hits[i-1].Passage+1 && hit.Stale == nil && hits[i-1].Stale == nil
 		text := strings.Trim(defuse(hit.Text), "\r\n")
 		if hit.Output {
 			if !continues {
-				b.WriteString(strings.Join(append(strings.Fields(defuse(hit.Tool)), "output:\n"), " "))
+				b.WriteString(oneLine(hit.Tool+" output") + remarks(hit) + ":\n")
 			}
 			b.WriteString("> " + quotes.Replace(text))
 		} else {
 			switch {
 			case continues:
 				b.WriteByte(' ')
-			case !changed && !hits[i-1].Output && hit.Role == hits[i-1].Role:
+			case !changed && !hits[i-1].Output && hit.Role == hits[i-1].Role && hit.Stale == nil && hits[i-1].Stale == nil:
 				b.WriteString("- ")
 			default:
-				b.WriteString(hit.Role + ": ")
+				b.WriteString(hit.Role + remarks(hit) + ": ")
 			}
 			// Indented, a later line cannot pass for another speaker's.
 			b.WriteString(indents.Replace(text))
 		}
-		b.WriteByte('\n')
+		if b.WriteByte('\n'); hit.Stale != nil {
+			b.WriteString(current(*hit.Stale))
+		}
 	}
 	b.WriteString(closing)
 	return b.String()
 }
+
+func remarks(hit fabric.Hit) (text string) {
+	if hit.Kind == fabric.SummaryHit {
+		text = ", summary of " + oneLine(hit.File)
+	}
+	if hit.Stale != nil {
+		text += " (stale)"
+	}
+	return text
+}
+
+// current quotes what has taken a passage's place. It too is data, whoever committed it.
+func current(r fabric.Revision) string {
+	heading := "current value, as corrected"
+	if r.Cause != fabric.Corrected {
+		heading = "current value, from a later read of " + oneLine(path.Base(r.File))
+	}
+	return heading + ":\n" + quote(r.Now())
+}
+
+func quote(text string) string {
+	return "> " + quotes.Replace(strings.Trim(defuse(text), "\r\n")) + "\n"
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(defuse(text)), " ") }
 
 var quotes, indents = prefixer("> "), prefixer(" ")
 

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -77,6 +78,40 @@ func (t *Turn) recallBudget() int {
 	return min(t.config.RecallBudget, t.server.Window/6)
 }
 
+func (t *Turn) withinWindow(tokens int) int {
+	if t.server.Window == 0 {
+		return tokens
+	}
+	return min(tokens, t.limits().Ceiling-t.size(estimated))
+}
+
+// correct appends the corrections of recalled text that the prompt still shows, which itself must not
+// change. One that has no room waits for the cut, which is then near.
+func (t *Turn) correct(ctx context.Context) {
+	var shown []string
+	for _, n := range t.view.plan.Notes {
+		if n.Kind == evict.Memory {
+			shown = append(shown, n.Refs...)
+		}
+	}
+	carrier := evict.Carrier(t.conv)
+	if len(shown) == 0 || !t.trusted || carrier <= t.parent {
+		return
+	}
+	ctx, cancel := reading(ctx)
+	defer cancel()
+	corrections, err := recall.Corrections(ctx, t.store, shown)
+	if err != nil {
+		t.fault(receipt.Store, err)
+	}
+	for _, c := range corrections {
+		room := t.withinWindow(math.MaxInt)
+		if t.conv.precision = exact; t.conv.Measure(c.Text) <= room {
+			t.inject(evict.Note{Kind: evict.Memory, At: carrier, Text: c.Text, Refs: c.Refs})
+		}
+	}
+}
+
 // wantsRecall is false for a retry, which must get the very prompt that it got before.
 func (t *Turn) wantsRecall() bool {
 	return t.config.RecallBudget > 0 && !t.request.Constrained && t.mayStore() &&
@@ -99,16 +134,14 @@ func (t *Turn) newest() []recall.Message {
 
 // recall adds to the newest message what bears on it and is not in the prompt.
 func (t *Turn) recall(ctx context.Context) {
+	t.correct(ctx)
 	plan := t.view.plan
 	evicted := plan.Gap.To > 0 || len(plan.Clips) > 0 || t.state.Shrunk
 	elsewhere := t.trusted && (t.caller.Session != "" || t.config.RecallProject)
 	if !evicted && !elsewhere || !t.wantsRecall() {
 		return
 	}
-	budget := t.recallBudget()
-	if t.server.Window > 0 {
-		budget = min(budget, t.limits().Ceiling-t.size(estimated))
-	}
+	budget := t.withinWindow(t.recallBudget())
 	r := recall.Request{
 		Scope: t.scope, Named: t.caller.Session != "", Project: t.config.RecallProject, Trusted: t.trusted,
 		Root: t.steps[0].node, Shrunk: t.state.Shrunk, Newest: t.newest(), Injected: map[string]bool{},
@@ -143,6 +176,9 @@ func (t *Turn) recall(ctx context.Context) {
 		for _, s := range t.steps {
 			r.Path = append(r.Path, s.id())
 		}
+	}
+	for _, s := range t.steps[max(0, len(r.Path)-len(r.Newest)):] {
+		r.Recent = append(r.Recent, s.id())
 	}
 	t.conv.precision = exact
 	for try := 0; try < 3 && r.Budget > 0; try++ {

@@ -34,7 +34,6 @@ CREATE TABLE summaries (
     episode INTEGER UNIQUE,   -- NULL for a symbol
     symbol  BLOB,             -- hidden: its qualified name; NULL for an episode
     source  BLOB NOT NULL,    -- hidden: the hash of what was summarised
-    checked INTEGER NOT NULL, -- nothing up to this episode has made it stale
     body    BLOB NOT NULL,    -- sealed: the name of the file or symbol, and the text
     at      INTEGER NOT NULL,
     UNIQUE (project, symbol)
