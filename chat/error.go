@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Error is a refusal in the shape that OpenAI clients read.
+// Error is a refusal with llama-server's members.
 type Error struct {
 	Status  int    `json:"code"`
 	Type    string `json:"type"`
@@ -22,11 +22,13 @@ const overflowType = "exceed_context_size_error"
 
 func (e *Error) Error() string { return e.Message }
 
-// Body returns the error as a response body.
-func (e *Error) Body() []byte {
-	body, _ := json.Marshal(map[string]*Error{"error": e}, lenient...)
+// Refusal returns the error as a response body.
+func (d *Dialect) Refusal(e *Error) []byte {
+	body, _ := json.Marshal(d.refusal(e), json.JoinOptions(lenient...), json.Deterministic(true))
 	return body
 }
+
+type object = map[string]any
 
 // Invalid reports a request that cannot be read.
 func Invalid(cause error) *Error {

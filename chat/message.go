@@ -49,59 +49,89 @@ func member(object gjson.Result, name string) (found gjson.Result) {
 	return found
 }
 
-// Content decodes the message. Text parts are joined by newlines, as llama-server joins them.
+// objects returns the message as an array, whose values know their place in m.
+func (m Raw) objects() gjson.Result {
+	return gjson.Result{Type: gjson.JSON, Raw: "[" + string(m) + "]", Index: -1}
+}
+
+// Content decodes the message, in any dialect: what has no role says by its type what it is.
+// Text parts are joined by newlines, as llama-server joins them.
 func (m Raw) Content() Content {
-	var c Content
-	var content, calls gjson.Result
+	var d decoder
+	for _, object := range m.objects().ForEach {
+		d.object(object)
+	}
+	return d.result()
+}
+
+type decoder struct {
+	Content
+	texts, extra []string
+}
+
+func (d *decoder) result() Content {
+	d.Role, d.Text = cmp.Or(d.Role, User), strings.Join(d.texts, "\n")
+	if d.extra != nil {
+		d.Extra = "{" + strings.Join(d.extra, ",") + "}"
+	}
+	return d.Content
+}
+
+func (d *decoder) object(object gjson.Result) {
+	var role, content, calls gjson.Result
 	var extra []string
-	for key, value := range gjson.ParseBytes(m).ForEach {
+	for key, value := range object.ForEach {
 		switch {
 		case key.Str == "role":
-			c.Role = roleOf(value.Str)
+			role = value
 		case key.Str == "content":
 			content = value
 		case key.Str == "tool_calls":
 			calls = value
 		case key.Str == "tool_call_id":
-			c.CallID = value.String()
+			d.CallID = value.String()
 		case isReasoning(key.Str) && value.Type == gjson.String:
-			c.Reasoning = cmp.Or(value.Str, c.Reasoning)
-		case value.Type != gjson.Null:
+			d.Reasoning = cmp.Or(value.Str, d.Reasoning)
+		case value.Type != gjson.Null && (key.Str != "type" || value.Str != "message"):
 			extra = append(extra, key.Raw+":"+value.Raw)
 		}
 	}
-	if content.IsArray() {
-		c.readParts(content)
-	} else {
-		c.Text = content.String()
+	if role.Str == "" {
+		d.part(object)
+		return
 	}
+	d.Role, d.extra = roleOf(role.Str), append(d.extra, extra...)
+	d.content(content)
 	for _, call := range calls.Array() {
-		c.Calls = append(c.Calls, readCall(call))
+		d.Calls = append(d.Calls, readCall(call))
 	}
-	if extra != nil {
-		c.Extra = "{" + strings.Join(extra, ",") + "}"
-	}
-	return c
 }
 
 // isReasoning knows both names of the member. Some servers send the same text under each.
 func isReasoning(key string) bool { return key == "reasoning_content" || key == "reasoning" }
 
-func (c *Content) readParts(parts gjson.Result) {
-	var texts []string
-	for _, part := range parts.Array() {
-		if text := member(part, "text"); text.Type == gjson.String {
-			texts = append(texts, text.Str)
-		} else {
-			c.Media = append(c.Media, part.Raw)
-		}
+func (d *decoder) content(content gjson.Result) {
+	if !content.IsArray() {
+		d.texts = append(d.texts, content.String())
+		return
 	}
-	c.Text = strings.Join(texts, "\n")
+	for _, part := range content.ForEach {
+		d.part(part)
+	}
 }
 
-func readCall(call gjson.Result) Call {
-	function := member(call, "function")
-	return Call{ID: member(call, "id").String(), Name: member(function, "name").Str, Arguments: member(function, "arguments").String()}
+func (d *decoder) part(part gjson.Result) {
+	kind := member(part, "type").Str
+	if d.block(kind, part) || d.item(kind, part) {
+		return
+	}
+	if text := member(part, "text"); text.Type == gjson.String {
+		d.texts = append(d.texts, text.Str)
+		return
+	}
+	// Without its mark, a picture is the same text in every turn, and is stored once.
+	bare, _ := sjson.Delete(part.Raw, "cache_control")
+	d.Media = append(d.Media, cmp.Or(bare, part.Raw))
 }
 
 // Canonical returns what identifies the content however a client resends it:
@@ -112,8 +142,7 @@ func (c Content) Canonical() [][]byte {
 		parts = append(parts, []byte(call.ID), []byte(call.Name), canonicalJSON(cmp.Or(call.Arguments, "{}")))
 	}
 	for _, part := range c.Media {
-		bare, _ := sjson.Delete(part, "cache_control")
-		parts = append(parts, canonicalJSON(bare))
+		parts = append(parts, canonicalMedia(part))
 	}
 	return parts
 }

@@ -60,9 +60,9 @@ var edits = []struct{ message, appended, replaced string }{
 	{`{"role":"tool","content":null}`, `{"role":"tool","content":"+"}`, `{"role":"tool","content":"+"}`},
 	{`{"role":"tool","content":{"a":1}}`, `{"role":"tool","content":"{\"a\":1}+"}`, `{"role":"tool","content":"+"}`},
 	{`{"role":"tool" }`, `{"role":"tool" ,"content":"+"}`, `{"role":"tool" ,"content":"+"}`},
-	{`{"role":"user","content":[ ]}`, `{"role":"user","content":[ ` + plus + `]}`, `{"role":"user","content":"+"}`},
-	{`{"role":"user","content":[{"text":"a"}, {"text":"b","x":1} ]}`, `{"role":"user","content":[{"text":"a"}, {"text":"b+","x":1} ]}`, `{"role":"user","content":"+"}`},
-	{`{"role":"user","content":[` + image + `]}`, `{"role":"user","content":[` + image + `,` + plus + `]}`, `{"role":"user","content":[` + plus + `,` + image + `]}`},
+	{`{"role":"user","content":[ ]}`, `{"role":"user","content":"+"}`, `{"role":"user","content":"+"}`},
+	{`{"role":"user","content":[{"text":"a"}, {"text":"b","x":1} ]}`, `{"role":"user","content":[{"text":"a"}, {"text":"b+","x":1} ]}`, `{"role":"user","content":[{"text":"+"} ]}`},
+	{`{"role":"user","content":[` + image + `]}`, `{"role":"user","content":[` + image + `,` + plus + `]}`, `{"role":"user","content":[` + image + `,` + plus + `]}`},
 }
 
 func TestEditsTouchOnlyTheText(t *testing.T) {
@@ -75,7 +75,7 @@ func TestEditsTouchOnlyTheText(t *testing.T) {
 }
 
 func TestWithoutMedia(t *testing.T) {
-	m, n := Raw(`{"role":"user","content":[` + image + `,` + plus + `,` + image + `],"x":1}`).WithoutMedia()
-	equal(t, "message", string(m), `{"role":"user","content":"+","x":1}`)
-	equal(t, "parts left out", n, 2)
+	m := Raw(`{"role":"user","content":[` + image + `,` + plus + `,` + image + `],"x":1}`)
+	equal(t, "message", string(m.withoutMedia()), `{"role":"user","content":"+","x":1}`)
+	equal(t, "parts left out", m.Media(), []string{image, image})
 }

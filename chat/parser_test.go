@@ -24,11 +24,11 @@ func TestAParserAgreesWithParse(t *testing.T) {
 		if r.IntN(4) == 0 {
 			body[len(body)-1-r.IntN(min(len(body), 3000))] = `"}],`[r.IntN(4)]
 		}
-		if parser.find([]byte(list)) != nil {
+		if parser.find(Completions, []byte(list)) != nil {
 			skips++
 		}
-		got, gotErr := parser.Parse(body)
-		if want, wantErr := Parse(body); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotErr, wantErr) {
+		got, gotErr := parser.Parse(Completions, body)
+		if want, wantErr := Completions.Parse(body); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotErr, wantErr) {
 			t.Fatalf("request %d: got error %v, want %v, or the requests differ", n, gotErr, wantErr)
 		}
 	}

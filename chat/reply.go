@@ -23,13 +23,14 @@ type Usage struct {
 // Reply collects the first choice of a response from the bytes that pass to the client.
 type Reply struct {
 	Usage
-	// Finish is the reply's finish_reason, or empty if it broke off.
+	// Finish says why the reply ended, in its dialect's word, or is empty if it broke off.
 	Finish string
 	// Failure is the message of an error that the server sent.
 	Failure string
 
-	stream          bool
-	started, done   bool
+	dialect         *Dialect
+	stream, done    bool
+	failing         bool // the next data is that of an event named error
 	pending         []byte
 	text, reasoning strings.Builder
 	calls           []*growingCall
@@ -42,7 +43,7 @@ type growingCall struct {
 }
 
 // NewReply returns a Reply that reads server-sent events, or one JSON document.
-func NewReply(stream bool) *Reply { return &Reply{stream: stream} }
+func (d *Dialect) NewReply(stream bool) *Reply { return &Reply{dialect: d, stream: stream} }
 
 // Write takes the response's next bytes, split anywhere.
 func (r *Reply) Write(p []byte) (int, error) {
@@ -69,16 +70,22 @@ func (r *Reply) End() {
 	if r.stream {
 		r.readLine(r.pending)
 	} else {
-		r.readDocument(r.pending, "message")
+		r.readDocument(r.pending)
 	}
 	r.pending = nil
 }
 
 // Started reports whether a stream has carried its first token.
-func (r *Reply) Started() bool { return r.started }
+func (r *Reply) Started() bool { return r.text.Len()+r.reasoning.Len()+len(r.calls) > 0 }
 
 // Done reports whether a stream has sent its closing event.
 func (r *Reply) Done() bool { return r.done }
+
+// MayBeCutShort reports whether the reply ended, and not of the model's own accord as far as
+// the server told. In Responses, llama-server calls every reply completed.
+func (r *Reply) MayBeCutShort() bool {
+	return slices.Contains([]string{"length", "max_tokens", "model_context_window_exceeded", "incomplete", "completed"}, r.Finish)
+}
 
 // Content returns the reply so far, and whether there is any.
 func (r *Reply) Content() (Content, bool) {
@@ -86,7 +93,7 @@ func (r *Reply) Content() (Content, bool) {
 	for _, call := range r.calls {
 		c.Calls = append(c.Calls, Call{call.id, call.name, call.arguments.String()})
 	}
-	return c, r.started || r.Finish != ""
+	return c, r.Started() || r.Finish != ""
 }
 
 func (r *Reply) readLine(line []byte) {
@@ -95,83 +102,41 @@ func (r *Reply) readLine(line []byte) {
 	case len(line) >= maxEvent:
 	case string(field) == "error": // how older builds of llama-server report one
 		r.fail(gjson.ParseBytes(data))
+	case string(field) == "event":
+		r.failing = string(data) == "error"
 	case string(field) != "data":
+	case r.failing:
+		r.failing = false
+		r.fail(gjson.ParseBytes(data))
 	case string(data) == "[DONE]":
 		r.done = true
 	default:
-		r.readDocument(data, "delta")
+		r.readDocument(data)
 	}
 }
 
 func (r *Reply) fail(e gjson.Result) {
-	r.Failure = cmp.Or(e.Get("message").Str, e.String(), r.Failure)
+	r.Failure = cmp.Or(e.Get("message").Str, e.Get("error.message").Str, e.Get("error").Str, e.String(), r.Failure)
 }
 
-func (r *Reply) readDocument(data []byte, messageKey string) {
-	if !jsontext.Value(data).IsValid(lenient...) {
-		return // it broke off, so the client cannot read it either
-	}
-	var usage, timings gjson.Result
-	for key, value := range gjson.ParseBytes(data).ForEach {
-		switch key.Str {
-		case "choices":
-			for _, choice := range value.ForEach {
-				r.readChoice(choice, messageKey)
-			}
-		case "usage":
-			usage = value
-		case "timings":
-			timings = value
-		case "error":
-			r.fail(value)
-		}
-	}
-	if usage.IsObject() {
-		r.readUsage(usage)
-	}
-	if timings.IsObject() {
-		r.readTimings(timings)
+func (r *Reply) readDocument(data []byte) {
+	// One that broke off cannot be read by the client either.
+	if jsontext.Value(data).IsValid(lenient...) {
+		r.dialect.read(r, gjson.ParseBytes(data))
 	}
 }
 
-func (r *Reply) readChoice(choice gjson.Result, messageKey string) {
-	var message gjson.Result
-	var finish string
-	for key, value := range choice.ForEach {
-		switch key.Str {
-		case "index":
-			if value.Int() != 0 {
-				return
-			}
-		case "finish_reason":
-			finish = value.Str
-		case messageKey:
-			message = value
-		}
+// add takes in a piece of the reply that is whole.
+func (r *Reply) add(c Content) {
+	r.text.WriteString(c.Text)
+	r.reasoning.WriteString(c.Reasoning)
+	for _, call := range c.Calls {
+		r.growCall(gjson.Result{}, call)
 	}
-	if finish != "" {
-		r.Finish = finish
-	}
-	var reasoning string
-	for key, value := range message.ForEach {
-		switch {
-		case key.Str == "content":
-			r.text.WriteString(value.Str)
-		case isReasoning(key.Str):
-			reasoning = cmp.Or(value.Str, reasoning)
-		case key.Str == "tool_calls":
-			for _, call := range value.Array() {
-				r.growCall(call)
-			}
-		}
-	}
-	r.reasoning.WriteString(reasoning)
-	r.started = r.text.Len()+r.reasoning.Len()+len(r.calls) > 0
 }
 
-func (r *Reply) growCall(delta gjson.Result) {
-	part := readCall(delta)
-	call := r.callFor(delta.Get("index"), part)
+func (r *Reply) growCall(index gjson.Result, part Call) {
+	call := r.callFor(index, part)
 	call.id, call.name = cmp.Or(part.ID, call.id), cmp.Or(part.Name, call.name)
 	call.arguments.WriteString(part.Arguments)
 }
@@ -189,10 +154,11 @@ func (r *Reply) callFor(index gjson.Result, part Call) *growingCall {
 	return call
 }
 
-func (r *Reply) readUsage(usage gjson.Result) {
-	setCount(&r.Prompt, usage.Get("prompt_tokens"))
-	setCount(&r.Generated, usage.Get("completion_tokens"))
-	setCount(&r.Reused, usage.Get("prompt_tokens_details.cached_tokens"))
+// readUsage reads OpenAI's figures, where the cached tokens are part of the prompt's.
+func (r *Reply) readUsage(usage gjson.Result, prompt, generated string) {
+	setCount(&r.Prompt, usage.Get(prompt))
+	setCount(&r.Generated, usage.Get(generated))
+	setCount(&r.Reused, usage.Get(prompt+"_details.cached_tokens"))
 	if r.Prompt != nil && r.Reused != nil {
 		r.Prefilled = new(max(0, *r.Prompt-*r.Reused))
 	}
@@ -200,6 +166,9 @@ func (r *Reply) readUsage(usage gjson.Result) {
 
 // readTimings reads llama-server's own figures, which a stream carries even without include_usage.
 func (r *Reply) readTimings(timings gjson.Result) {
+	if !timings.IsObject() {
+		return
+	}
 	setCount(&r.Reused, timings.Get("cache_n"))
 	setCount(&r.Prefilled, timings.Get("prompt_n"))
 	setCount(&r.Generated, timings.Get("predicted_n"))

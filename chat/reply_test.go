@@ -14,7 +14,7 @@ type outcome struct {
 }
 
 func read(stream bool, pieces ...string) outcome {
-	r := NewReply(stream)
+	r := Completions.NewReply(stream)
 	for _, piece := range pieces {
 		buffer := []byte(piece)
 		_, _ = r.Write(buffer)
@@ -86,7 +86,7 @@ func TestWholeReply(t *testing.T) {
 }
 
 func TestStartedWaitsForAToken(t *testing.T) {
-	r := NewReply(true)
+	r := Completions.NewReply(true)
 	for _, members := range []string{`"role":"assistant","content":""`, `"content":"a"`} {
 		_, exists := r.Content()
 		equal(t, "started before "+members, r.Started() || exists, false)

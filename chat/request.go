@@ -1,4 +1,5 @@
-// Package chat reads and writes the Chat Completions wire format.
+// Package chat reads and writes the wire formats: Chat Completions, Anthropic's
+// Messages and OpenAI's Responses. All three become one list of messages.
 //
 // Parse only finds where each message lies in the body. A message is decoded
 // when something needs its content, and Body splices a new list between the
@@ -18,8 +19,9 @@ import (
 
 // Request is a parsed request. It points into the body that Parse was given.
 type Request struct {
-	Model  string
-	Stream bool
+	Dialect *Dialect
+	Model   string
+	Stream  bool
 	// MaxTokens bounds the reply; 0 means no bound.
 	MaxTokens int
 	Choices   int
@@ -27,18 +29,25 @@ type Request struct {
 	Constrained bool
 	CacheOff    bool
 
+	// Session is the chat's id, if the body has one.
+	Session string
+
 	Tools []byte
-	// System holds the system messages that open the list.
+	// System holds the system prompt, and the system messages that open the list.
 	System []Raw
 	// Messages holds the rest. A later system message is an aside of the message before it.
 	Messages []Message
+	// Settled is how many of the messages the next request should repeat byte for byte.
+	Settled int
 
+	prompt   Raw // the first of System, where the dialect keeps it out of the list
 	body     []byte
 	from, to int    // where the message list lies in body
 	template []byte // the members that change how the template renders, each with a comma
 }
 
-// Raw is one message as JSON.
+// Raw is one message as its client wrote it: JSON objects, with commas between them. That is
+// one item of the list, some blocks of an Anthropic message, or a run of Responses items.
 type Raw []byte
 
 // Message is a user, assistant or tool message.
@@ -46,6 +55,38 @@ type Message struct {
 	Raw    Raw
 	Role   Role
 	Asides []Raw
+
+	// part is set if the message is only part of an item.
+	part *entry
+}
+
+// entry is a message's place in the list, and that of the item which holds it.
+type entry struct {
+	span
+	item span
+	// parts reaches from the item's first message to its last, if they are only parts of it.
+	parts span
+	role  Role
+	// joins marks items that make one message when they follow each other.
+	joins bool
+}
+
+// members are the body's, apart from the list.
+type members map[string][]byte
+
+func (m members) get(name string) gjson.Result { return gjson.ParseBytes(m[name]) }
+
+func (m members) set(name string, value gjson.Result) {
+	if value.Exists() {
+		m[name] = []byte(value.Raw)
+	}
+}
+
+// unpackExtras merges extra_params, where later builds take llama.cpp's own members.
+func (m members) unpackExtras() {
+	for name, value := range m.get("extra_params").ForEach {
+		m.set(name.Str, value)
+	}
 }
 
 // Role is who speaks.
@@ -66,8 +107,8 @@ var templateFields = []string{
 }
 
 // Parse checks that body is a JSON object with a list of messages.
-func Parse(body []byte) (*Request, error) {
-	r := &Request{body: body, Choices: 1}
+func (d *Dialect) Parse(body []byte) (*Request, error) {
+	r := &Request{Dialect: d, body: body, Choices: 1}
 	if err := r.scan(nil); err != nil {
 		if errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
@@ -82,9 +123,9 @@ func (r *Request) scan(p *Parser) error {
 	if err := s.open('{', "the body must be a JSON object"); err != nil {
 		return err
 	}
-	fields := map[string][]byte{}
+	fields := members{}
 	err := s.members(func(name string) (err error) {
-		if name == "messages" {
+		if name == r.Dialect.list {
 			return r.scanMessages(s, p)
 		}
 		fields[name], err = s.value()
@@ -93,6 +134,10 @@ func (r *Request) scan(p *Parser) error {
 	if err != nil {
 		return err
 	}
+	r.Dialect.adopt(r, fields)
+	if r.prompt != nil {
+		r.System = slices.Insert(r.System, 0, r.prompt)
+	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		r.setField(name, fields[name])
 	}
@@ -100,52 +145,71 @@ func (r *Request) scan(p *Parser) error {
 		return fmt.Errorf("text follows the JSON object at byte %d", s.offset())
 	}
 	if r.to == 0 {
-		return errors.New(`"messages" is required`)
+		return fmt.Errorf("%q is required", r.Dialect.list)
 	}
 	return nil
 }
 
 func (r *Request) scanMessages(s *scanner, p *Parser) error {
-	if err := s.open('[', `"messages" must be an array`); err != nil {
+	d := r.Dialect
+	if d.takesText && s.PeekKind() == '"' {
+		text, err := s.value()
+		r.from, r.to = s.offset()-len(text), s.offset()
+		r.System, r.Messages = nil, []Message{{Raw: say(User, string(text)), Role: User}}
+		return err
+	}
+	if err := s.open('[', `"`+d.list+`" must be an array`); err != nil {
 		return err
 	}
 	r.from = s.offset() - 1
 	list := r.body[r.from:]
 	var entries []entry
-	known := p.find(list)
+	known := p.find(d, list)
 	if known != nil {
 		entries = slices.Clip(known.entries)
 		s.skipTo(r.from + known.size())
 	}
-	for s.PeekKind() != ']' {
-		raw, role, err := s.message()
+	for n := 0; s.PeekKind() != ']'; n++ {
+		it, err := s.item(r.from)
 		if err != nil {
 			return err
 		}
-		if role == "" {
-			return fmt.Errorf(`messages[%d] must be an object with a "role"`, len(entries))
+		before := len(entries)
+		if entries = d.place(entries, it); len(entries) == before {
+			return fmt.Errorf(`%s[%d] must be an object with a "role"`, d.list, n)
 		}
-		end := s.offset() - r.from
-		entries = append(entries, entry{end - len(raw), end, role})
 	}
 	if _, err := s.ReadToken(); err != nil {
 		return err
 	}
-	p.remember(list, entries, known)
+	r.to = s.offset()
+	repeated := settled(list, entries)
+	p.remember(d, list, repeated, known)
+	r.gather(list, entries, len(repeated))
+	return nil
+}
 
-	r.to, r.System, r.Messages = s.offset(), nil, make([]Message, 0, len(entries))
-	for _, e := range entries {
-		switch raw := Raw(list[e.from:e.to:e.to]); {
+// gather sorts the entries into messages. So many of them are settled.
+func (r *Request) gather(list []byte, entries []entry, settled int) {
+	r.System, r.Messages, r.Settled = nil, make([]Message, 0, len(entries)), 0
+	for i, e := range entries {
+		switch last := len(r.Messages) - 1; {
+		case e.joins && i > 0 && entries[i-1].joins:
+			from := entries[i-1].to - len(r.Messages[last].Raw)
+			r.Messages[last].Raw = span{from, e.to}.of(list)
+		case e.span != e.item:
+			r.Messages = append(r.Messages, Message{Raw: e.of(list), Role: e.role, part: &entries[i]})
 		case e.role != System:
-			r.Messages = append(r.Messages, Message{Raw: raw, Role: e.role})
-		case len(r.Messages) == 0:
-			r.System = append(r.System, raw)
+			r.Messages = append(r.Messages, Message{Raw: e.of(list), Role: e.role})
+		case last < 0:
+			r.System = append(r.System, e.of(list))
 		default:
-			last := &r.Messages[len(r.Messages)-1]
-			last.Asides = append(last.Asides, raw)
+			r.Messages[last].Asides = append(r.Messages[last].Asides, e.of(list))
+		}
+		if i < settled {
+			r.Settled = len(r.Messages)
 		}
 	}
-	return nil
 }
 
 func (r *Request) setField(name string, raw []byte) {
@@ -184,46 +248,4 @@ func (r *Request) setField(name string, raw []byte) {
 // bounded reads a count that is safe to add and multiply.
 func bounded(raw []byte) int {
 	return int(min(max(gjson.ParseBytes(raw).Float(), 1), 1<<30))
-}
-
-// Original returns the body as the client sent it.
-func (r *Request) Original() []byte { return r.body }
-
-// Body returns the request with messages in place of its own list.
-func (r *Request) Body(messages []Raw) []byte {
-	out := make([]byte, 0, len(r.body)-(r.to-r.from)+listSize(messages))
-	out = append(out, r.body[:r.from]...)
-	return append(appendList(out, messages), r.body[r.to:]...)
-}
-
-// Template returns what /apply-template needs to render messages as this request would.
-func (r *Request) Template(messages []Raw, withTools bool) []byte {
-	out := make([]byte, 0, len(r.template)+len(r.Tools)+listSize(messages)+32)
-	out = append(append(out, '{'), r.template...)
-	if withTools && r.Tools != nil {
-		out = append(append(append(out, `"tools":`...), r.Tools...), ',')
-	}
-	return append(appendList(append(out, `"messages":`...), messages), '}')
-}
-
-// TemplateOptions returns the members, messages and tools apart, that Template sends.
-func (r *Request) TemplateOptions() []byte { return r.template }
-
-func listSize(messages []Raw) int {
-	size := 2
-	for _, m := range messages {
-		size += len(m) + 1
-	}
-	return size
-}
-
-func appendList(out []byte, messages []Raw) []byte {
-	out = append(out, '[')
-	for i, m := range messages {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, m...)
-	}
-	return append(out, ']')
 }

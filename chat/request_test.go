@@ -20,7 +20,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 
 func parse(t *testing.T, body string) *Request {
 	t.Helper()
-	r, err := Parse([]byte(body))
+	r, err := Completions.Parse([]byte(body))
 	if err != nil {
 		t.Fatalf("Parse(%q): %v", body, err)
 	}
@@ -60,9 +60,9 @@ func TestParseSortsMessagesByRole(t *testing.T) {
 		{"role":"system","n":1},{"x":{"role":"user"},"role":"function"},{"role":"critic"}]}`)
 	equal(t, "system messages", len(r.System), 2)
 	equal(t, "messages", r.Messages, []Message{
-		{Raw(`{"role":"system","role":"user"}`), User, []Raw{Raw(`{"role":"system","n":1}`)}},
-		{Raw(`{"x":{"role":"user"},"role":"function"}`), Tool, nil},
-		{Raw(`{"role":"critic"}`), "critic", nil},
+		{Raw(`{"role":"system","role":"user"}`), User, []Raw{Raw(`{"role":"system","n":1}`)}, nil},
+		{Raw(`{"x":{"role":"user"},"role":"function"}`), Tool, nil, nil},
+		{Raw(`{"role":"critic"}`), "critic", nil, nil},
 	})
 }
 
@@ -112,7 +112,7 @@ func TestParseNamesTheCause(t *testing.T) {
 		`{"tools":` + deep:                    "exceeded max depth",
 		`{"messages":[{"role":"user","x":` + deep: "exceeded max depth",
 	} {
-		_, err := Parse([]byte(body))
+		_, err := Completions.Parse([]byte(body))
 		e, ok := errors.AsType[*Error](err)
 		if !ok || e.Status != 400 || !strings.Contains(e.Message, want) || len(e.Message) > 400 {
 			t.Errorf("Parse(%.40q) = %v, want a short 400 with %q", body, err, want)
@@ -122,10 +122,10 @@ func TestParseNamesTheCause(t *testing.T) {
 
 func TestOverflowReadsBack(t *testing.T) {
 	e := Overflow("too long", 9000, 8192)
-	equal(t, "body", string(e.Body()), `{"error":{"code":400,"type":"exceed_context_size_error","message":"too long","n_prompt_tokens":9000,"n_ctx":8192}}`)
-	equal(t, "ours", ReadOverflow(e.Body()), e)
+	equal(t, "body", string(Completions.Refusal(e)), `{"error":{"code":400,"type":"exceed_context_size_error","message":"too long","n_prompt_tokens":9000,"n_ctx":8192}}`)
+	equal(t, "ours", ReadOverflow(Completions.Refusal(e)), e)
 	equal(t, "OpenAI's", ReadOverflow([]byte(`{"error":{"code":"context_length_exceeded","message":"m"}}`)), Overflow("m", 0, 0))
-	equal(t, "another error", ReadOverflow(Invalid(errors.New("\xff")).Body()), nil)
+	equal(t, "another error", ReadOverflow(Completions.Refusal(Invalid(errors.New("\xff")))), nil)
 }
 
 func FuzzParse(f *testing.F) {
@@ -137,7 +137,7 @@ func FuzzParse(f *testing.F) {
 	}
 	valid := func(b []byte) bool { return jsontext.Value(bytes.TrimPrefix(b, []byte("\ufeff"))).IsValid(lenient...) }
 	f.Fuzz(func(t *testing.T, body []byte, text string) {
-		r, err := Parse(body)
+		r, err := Completions.Parse(body)
 		if err != nil {
 			return
 		}
@@ -168,7 +168,7 @@ func BenchmarkParse(b *testing.B) {
 			b.SetBytes(int64(len(body)))
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Parse(body); err != nil {
+				if _, err := Completions.Parse(body); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -65,18 +65,39 @@ func (s *scanner) members(read func(name string) error) error {
 	}
 }
 
-// message reads a value and, in the same pass, its last "role". Only an object has one.
-func (s *scanner) message() (raw Raw, role Role, err error) {
+// span is a place in the list, counted from its bracket.
+type span struct{ from, to int }
+
+func (s span) of(list []byte) Raw { return Raw(list[s.from:s.to:s.to]) }
+
+// item is one value of the list, with the members that say what it is.
+type item struct {
+	span
+	role Role
+	kind string
+	// content is that member's value, which starts at contentFrom.
+	content     []byte
+	contentFrom int
+}
+
+// item reads a value of the list that starts at list. One that is not an object has no role and no kind.
+func (s *scanner) item(list int) (it item, err error) {
 	if token, err := s.ReadToken(); err != nil || token.Kind() != '{' {
-		return nil, "", err
+		return it, err
 	}
-	from := s.offset() - 1
+	it.from = s.offset() - 1 - list
 	err = s.members(func(name string) error {
 		value, err := s.value()
-		if name == "role" {
-			role = roleOf(gjson.ParseBytes(value).Str)
+		switch name {
+		case "role":
+			it.role = roleOf(gjson.ParseBytes(value).Str)
+		case "type":
+			it.kind = gjson.ParseBytes(value).Str
+		case "content":
+			it.content, it.contentFrom = value, s.offset()-len(value)-list
 		}
 		return err
 	})
-	return s.body[from:s.offset():s.offset()], role, err
+	it.to = s.offset() - list
+	return it, err
 }

@@ -6,20 +6,14 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"unicode/utf8"
 
+	"sakur4/chat"
 	"sakur4/internal/access"
 	"sakur4/receipt"
 	"sakur4/session"
 )
 
-const (
-	sessionHeader = "X-Sakur4-Session"
-	projectHeader = "X-Sakur4-Project"
-	modeHeader    = "X-Sakur4-Mode"
-	// longestName bounds a session's or project's name, in bytes.
-	longestName = 256
-)
+const modeHeader = "X-Sakur4-Mode"
 
 // clientSessionHeaders are the ids that coding agents send by themselves.
 var clientSessionHeaders = []string{
@@ -34,16 +28,15 @@ func (p *Proxy) identify(r *http.Request) (session.Caller, *http.Request, error)
 	}
 	c := session.Caller{
 		Key:     access.Key(r.Header),
-		Project: cmp.Or(project, r.Header.Get(projectHeader), p.Project),
-		Session: r.Header.Get(sessionHeader),
+		Project: cmp.Or(project, r.Header.Get(access.ProjectHeader), p.Project),
+		Session: r.Header.Get(access.SessionHeader),
 	}
 	for _, header := range clientSessionHeaders {
 		c.Session = cmp.Or(c.Session, r.Header.Get(header))
 	}
-	c.Session = cmp.Or(c.Session, p.Session)
 	for _, name := range []string{c.Project, c.Session} {
-		if len(name) > longestName || !utf8.ValidString(name) {
-			return c, r, fmt.Errorf("a session's or project's name must be UTF-8, and at most %d bytes", longestName)
+		if !access.ValidName(name) {
+			return c, r, fmt.Errorf("a session's or project's name must be UTF-8, and at most %d bytes", access.LongestName)
 		}
 	}
 
@@ -66,6 +59,12 @@ func (p *Proxy) identify(r *http.Request) (session.Caller, *http.Request, error)
 	// A website whose name was pointed at this machine looks same-origin, but its Host gives it away.
 	c.Foreign = access.CrossSite(r) || local && r.Header.Get("Origin") != "" && !access.LocalHost(r.Host)
 	return c, r, nil
+}
+
+// named gives a caller whose headers named no session the body's, or else the proxy's own.
+func (p *Proxy) named(c session.Caller, r *chat.Request) session.Caller {
+	c.Session = cmp.Or(c.Session, r.Session, p.Session)
+	return c
 }
 
 // splitBase takes /p/NAME, /private and /passthrough, in any order, off the start of an escaped path.

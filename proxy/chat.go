@@ -23,15 +23,14 @@ const (
 	stall = 2 * time.Minute
 )
 
-func (p *Proxy) serveChat(w http.ResponseWriter, r *http.Request, caller session.Caller) {
+func (p *Proxy) serveChat(w http.ResponseWriter, r *http.Request, d *chat.Dialect, caller session.Caller) {
 	control := http.NewResponseController(w)
 	body, err := readBody(w, r, control)
 	arrived := time.Now()
 	var request *chat.Request
 	if err == nil {
-		if request, err = p.parser.Parse(body); err != nil && !caller.Rewrites() {
-			r.Body = io.NopCloser(bytes.NewReader(body)) // it is for the server to judge
-			p.passthrough.ServeHTTP(w, r)
+		if request, err = p.parser.Parse(d, body); err != nil && !caller.Rewrites() {
+			p.passthrough.ServeHTTP(w, withBody(r, body)) // it is for the server to judge
 			return
 		}
 	}
@@ -41,11 +40,11 @@ func (p *Proxy) serveChat(w http.ResponseWriter, r *http.Request, caller session
 			At: arrived, Mode: caller.Mode(), Outcome: receipt.Refused, HTTPStatus: refusal.Status, Status: receipt.Unknown,
 			Faults: []receipt.Fault{{Part: receipt.Request, Detail: "the request could not be read"}},
 		})
-		refuse(w, refusal)
+		refuse(w, r, refusal)
 		return
 	}
 
-	x := &exchange{Proxy: p, turn: p.Sessions.Begin(caller, request, arrived), client: r, control: control}
+	x := &exchange{Proxy: p, turn: p.Sessions.Begin(p.named(caller, request), request, arrived), dialect: d, client: r, control: control}
 	// A broken stream leaves ServeHTTP by a panic.
 	defer x.close()
 	forward := p.passthrough
@@ -59,7 +58,7 @@ func (p *Proxy) serveChat(w http.ResponseWriter, r *http.Request, caller session
 		refusal := p.failure(r, err)
 		x.ending.Status, x.ending.Err = refusal.Status, refusal
 		x.finish()
-		refuse(w, refusal)
+		refuse(w, r, refusal)
 	}
 	forward.ServeHTTP(w, r)
 }
@@ -88,6 +87,7 @@ func readBody(w http.ResponseWriter, r *http.Request, control *http.ResponseCont
 type exchange struct {
 	*Proxy
 	turn    *session.Turn
+	dialect *chat.Dialect
 	client  *http.Request
 	control *http.ResponseController
 
@@ -118,18 +118,22 @@ func (x *exchange) RoundTrip(out *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	stream := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
-	x.ending.Status, x.ending.Reply = resp.StatusCode, chat.NewReply(stream)
+	x.ending.Status, x.ending.Reply = resp.StatusCode, x.dialect.NewReply(stream)
 	x.upstream, resp.Body = resp.Body, x
 	return resp, nil
 }
 
 func (x *exchange) send(out *http.Request, body []byte) (*http.Response, error) {
-	out = out.WithContext(out.Context())
-	out.ContentLength, out.TransferEncoding = int64(len(body)), nil
-	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	out.Body, _ = out.GetBody()
 	x.turn.Sent(out.Context())
-	return x.Backend.Transport().RoundTrip(out)
+	return x.Backend.Transport().RoundTrip(withBody(out, body))
+}
+
+func withBody(r *http.Request, body []byte) *http.Request {
+	r = r.WithContext(r.Context())
+	r.ContentLength, r.TransferEncoding = int64(len(body)), nil
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	r.Body, _ = r.GetBody()
+	return r
 }
 
 // peek returns the start of a response's body, and leaves the body whole.

@@ -6,6 +6,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,6 +17,7 @@ import (
 
 	"sakur4/backend"
 	"sakur4/chat"
+	"sakur4/internal/access"
 	"sakur4/receipt"
 	"sakur4/session"
 )
@@ -55,7 +57,7 @@ func New(config Config) *Proxy {
 		FlushInterval: -1,
 		BufferPool:    buffers{},
 		ErrorLog:      slog.NewLogLogger(config.Log.Handler(), slog.LevelDebug),
-		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { refuse(w, p.failure(r, err)) },
+		ErrorHandler:  func(w http.ResponseWriter, r *http.Request, err error) { refuse(w, r, p.failure(r, err)) },
 	}
 	return p
 }
@@ -73,13 +75,19 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	caller, r, err := p.identify(r)
+	d, counts := chat.ForRoute(r.URL.Path)
+	if r.Header.Get("Content-Encoding") != "" {
+		d = nil // a compressed body is left to the server, which may or may not take one
+	}
 	switch {
 	case err != nil:
-		refuse(w, chat.Invalid(err))
+		refuse(w, r, chat.Invalid(err))
 	case r.Method != http.MethodPost:
 		p.passthrough.ServeHTTP(w, r)
-	case isChat(r):
-		p.serveChat(w, r, caller)
+	case d != nil && counts:
+		p.serveCount(w, r, d, caller)
+	case d != nil:
+		p.serveChat(w, r, d, caller)
 	default:
 		defer p.Backend.Enter()()
 		if generates(r.URL.Path) {
@@ -87,11 +95,6 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		p.passthrough.ServeHTTP(w, r)
 	}
-}
-
-// isChat leaves a compressed body to the server, which may or may not take one.
-func isChat(r *http.Request) bool {
-	return strings.TrimPrefix(r.URL.Path, "/v1") == "/chat/completions" && r.Header.Get("Content-Encoding") == ""
 }
 
 // generates reports whether a route that passes through takes one of the server's slots.
@@ -106,7 +109,7 @@ func generates(path string) bool {
 func (p *Proxy) rewrite(r *httputil.ProxyRequest) {
 	r.SetURL(p.Backend.URL())
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
-	for _, own := range []string{sessionHeader, projectHeader, modeHeader} {
+	for _, own := range []string{access.SessionHeader, access.ProjectHeader, modeHeader} {
 		r.Out.Header.Del(own)
 	}
 }
@@ -126,10 +129,12 @@ func (p *Proxy) failure(r *http.Request, err error) *chat.Error {
 	return &chat.Error{Status: http.StatusBadGateway, Type: "upstream_error", Message: message}
 }
 
-func refuse(w http.ResponseWriter, e *chat.Error) {
+// refuse answers in the dialect of the route.
+func refuse(w http.ResponseWriter, r *http.Request, e *chat.Error) {
+	d, _ := chat.ForRoute(r.URL.Path)
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(e.Status)
-	_, _ = w.Write(e.Body())
+	_, _ = w.Write(cmp.Or(d, chat.Completions).Refusal(e))
 }
 
 const bufferSize = 16 << 10

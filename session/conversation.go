@@ -16,6 +16,7 @@ type conversation struct {
 	request  *chat.Request
 	messages []chat.Message
 	hashes   []xxh3.Uint128
+	steps    []*step
 	contents map[int]*chat.Content
 	decoded  map[int]evict.Message
 }
@@ -117,33 +118,40 @@ func (c *conversation) toolOf(i int) string {
 	return ""
 }
 
-// prompt returns the messages that a plan forwards.
+// prompt returns the items that a plan forwards.
 func (c *conversation) prompt(p evict.Plan) []chat.Raw {
 	added := map[int]string{}
 	for _, n := range p.Notes {
-		added[n.At] += n.Text
+		added[c.request.Carrier(n.At, p.Shows)] += n.Text
 	}
-	out := slices.Clone(c.request.System)
-	for _, s := range slices.Concat([]evict.Span{{To: p.Gap.From}}, p.Kept, []evict.Span{{From: p.Gap.To, To: c.Len()}}) {
-		out = c.appendSpan(out, s, p.Clips, added)
-	}
-	return out
+	spans := slices.Concat([]evict.Span{{To: p.Gap.From}}, p.Kept, []evict.Span{{From: p.Gap.To, To: c.Len()}})
+	return slices.Concat(c.request.System, c.items(p.Clips, added, spans...))
 }
 
-func (c *conversation) appendSpan(out []chat.Raw, s evict.Span, clips []evict.Clip, added map[int]string) []chat.Raw {
-	for i := s.From; i < s.To; i++ {
-		raw := c.messages[i].Raw
-		for _, clip := range clips {
-			if clip.At == i && len(c.content(i).Text) > clip.Keep {
-				raw = raw.WithText(clip.Apply(c.content(i).Text))
+// items returns the spans as the client's dialect lists them.
+func (c *conversation) items(clips []evict.Clip, added map[int]string, spans ...evict.Span) []chat.Raw {
+	return c.request.Items(func(yield func(int, chat.Raw) bool) {
+		for _, s := range spans {
+			for i := s.From; i < s.To; i++ {
+				if !yield(i, c.edited(i, clips, added[i])) {
+					return
+				}
 			}
 		}
-		if text := added[i]; text != "" {
-			raw = raw.Append(text)
+	})
+}
+
+func (c *conversation) edited(i int, clips []evict.Clip, added string) chat.Raw {
+	raw := c.messages[i].Raw
+	for _, clip := range clips {
+		if clip.At == i && len(c.content(i).Text) > clip.Keep {
+			raw = raw.WithText(clip.Apply(c.content(i).Text))
 		}
-		out = append(append(out, raw), c.messages[i].Asides...)
 	}
-	return out
+	if added != "" {
+		raw = raw.Append(added)
+	}
+	return raw
 }
 
 // body returns the request to forward under a plan.

@@ -24,12 +24,8 @@ const (
 	exact                      // ask the server, and wait
 )
 
-const (
-	// mediaTokens stands for an image or a sound until a reply shows the prompt's real size.
-	mediaTokens = 1024
-	// framing bounds what a template adds to one message, and preamble what it adds to the head.
-	framing, preamble = 64, 1024
-)
+// framing bounds what a template adds to one message, and preamble what it adds to the head.
+const framing, preamble = 64, 1024
 
 // counter sizes text with the server's template and tokenizer.
 type counter struct {
@@ -111,8 +107,13 @@ var opener = []chat.Raw{chat.Say(chat.User, "x")}
 
 // Tokens implements evict.Chat.
 func (c *conversation) Tokens(s evict.Span, clips []evict.Clip) int {
+	media, _ := c.media(s)
+	return c.textTokens(s, clips) + media
+}
+
+func (c *conversation) textTokens(s evict.Span, clips []evict.Clip) int {
 	n, ok := c.known(c.spanKey(s, clips), func() (int, error) {
-		messages := c.appendSpan(nil, s, clips, nil)
+		messages := c.items(clips, nil, s)
 		if s.From == 0 {
 			return c.count(slices.Concat(c.request.System, messages), true)
 		}
@@ -122,19 +123,18 @@ func (c *conversation) Tokens(s evict.Span, clips []evict.Clip) int {
 	if ok {
 		return n
 	}
-	messages, bytes, extra := c.appendSpan(nil, s, clips, nil), 0, 0
+	messages, bytes, extra := c.items(clips, nil, s), 0, 0
 	if s.From == 0 {
 		messages, bytes, extra = slices.Concat(c.request.System, messages), len(c.request.Tools), len(c.request.Tools)+preamble
 	}
 	if c.precision == atMost && c.server.Counts() {
-		return bytes + size(messages) + extra + framing*len(messages) // media counts by its bytes, which is plenty
+		return bytes + size(messages) + extra + framing*max(len(messages), s.To-s.From)
 	}
-	messages, media := withoutMedia(messages)
-	return c.guess(bytes+size(messages), 0) + media*mediaTokens
+	return c.guess(max(0, bytes+size(messages)-c.mediaBytes(s)), 0)
 }
 
 func (c *conversation) spanKey(s evict.Span, clips []evict.Clip) uint64 {
-	key := xxh3.Hash(c.request.TemplateOptions())
+	key := xxh3.HashSeed(c.request.TemplateOptions(), xxh3.HashString(c.request.Dialect.Name))
 	mix := func(a, b uint64) {
 		var data [16]byte
 		binary.LittleEndian.PutUint64(data[:], a)
@@ -183,9 +183,8 @@ func (c *conversation) headParts() (system, tools int) {
 	return part(r.System, false, nil, size(r.System)), part(nil, true, r.Tools, len(r.Tools))
 }
 
-// count returns the size of a prompt made of messages.
+// count returns the size of the text of a prompt made of messages.
 func (c *conversation) count(messages []chat.Raw, withTools bool) (int, error) {
-	messages, media := withoutMedia(messages)
 	request := c.request.Template(messages, withTools)
 	prompt, err := c.render(request)
 	if _, refused := errors.AsType[*backend.StatusError](err); refused {
@@ -195,8 +194,7 @@ func (c *conversation) count(messages []chat.Raw, withTools bool) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := c.tokenized(prompt)
-	return n + media*mediaTokens, err
+	return c.tokenized(prompt)
 }
 
 func (c *conversation) render(request []byte) (prompt string, err error) {
@@ -207,19 +205,16 @@ func (c *conversation) render(request []byte) (prompt string, err error) {
 	return prompt, err
 }
 
-var errMedia = errors.New("a prompt with an image or a sound has no plain tokens")
-
 // tokens returns the tokens of a prompt, up to the marker if there is one.
 func (c *conversation) tokens(messages []chat.Raw, marker string) (tokens []int32, err error) {
 	for _, m := range messages {
-		if _, media := m.WithoutMedia(); media > 0 {
+		if c.renders(m.Media()) {
 			return nil, errMedia
 		}
 		if marker != "" && strings.Contains(string(m), marker) {
 			break
 		}
 	}
-	messages, _ = withoutMedia(messages)
 	prompt, err := c.render(c.request.Template(messages, true))
 	if err != nil {
 		return nil, err
@@ -235,16 +230,6 @@ func (c *conversation) tokens(messages []chat.Raw, marker string) (tokens []int3
 		return err
 	})
 	return tokens, err
-}
-
-func withoutMedia(messages []chat.Raw) (plain []chat.Raw, media int) {
-	plain = make([]chat.Raw, len(messages))
-	for i, m := range messages {
-		var n int
-		plain[i], n = m.WithoutMedia()
-		media += n
-	}
-	return plain, media
 }
 
 func size(messages []chat.Raw) (bytes int) {

@@ -91,7 +91,7 @@ func (t *Turn) readEnding(e Ending) {
 	if content, ok := e.Reply.Content(); ok {
 		t.reply = &content
 	}
-	r.WindowStopped = e.Reply.Finish == "length" && u.Prompt != nil && u.Generated != nil &&
+	r.WindowStopped = e.Reply.MayBeCutShort() && u.Prompt != nil && u.Generated != nil &&
 		t.server.Window > 0 && *u.Prompt+*u.Generated >= t.server.Window-1
 }
 
@@ -143,12 +143,15 @@ func (t *Turn) account() {
 		return
 	}
 	state.Prompt, state.Measured = *r.Prompt, !r.Estimated
-	if state.Drift = 0; !r.Estimated {
-		state.Drift = *r.Prompt - r.Breakdown.Total()
+	unexplained := *r.Prompt - r.Breakdown.Total()
+	if r.Estimated {
+		state.Drift = 0
+	} else {
+		state.Drift = unexplained - t.conv.sizeMedia(t.view.plan, unexplained-state.Drift)
 	}
 	if !t.server.Counts() || t.parent < 0 || t.cut != nil {
-		if messages, media := withoutMedia(t.conv.prompt(t.view.plan)); media == 0 {
-			t.server.Calibrate(size(messages)+len(t.request.Tools), *r.Prompt)
+		if !slices.ContainsFunc(t.view.plan.Spans(t.conv), func(s evict.Span) bool { return t.conv.mediaBytes(s) > 0 }) {
+			t.server.Calibrate(size(t.conv.prompt(t.view.plan))+len(t.request.Tools), *r.Prompt)
 		}
 	}
 	r.Breakdown.History = max(0, r.Breakdown.History+*r.Prompt-r.Breakdown.Total())

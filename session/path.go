@@ -23,7 +23,10 @@ type step struct {
 	node, exact, version fabric.Hash
 	resultBytes, stubs   int // of all tool results up to here
 	reasoned             bool
-	episode              atomic.Int64
+	// media holds a key for each of the message's images and sounds.
+	media      []uint64
+	mediaBytes int
+	episode    atomic.Int64
 }
 
 // stub matches what clients leave in place of an old result. It can be longer than the result was.
@@ -46,6 +49,9 @@ func (s *step) child(c chat.Content) *step {
 	next := &step{parent: s, depth: s.depth + 1, version: fabric.Sum(c.Canonical()...), resultBytes: s.resultBytes, stubs: s.stubs, reasoned: c.Reasoning != ""}
 	next.exact = fabric.Sum(s.exact[:], next.version[:])
 	next.node = fabric.Sum(s.node[:], next.version[:])
+	for _, part := range c.Media {
+		next.media, next.mediaBytes = append(next.media, mediaKey(part)), next.mediaBytes+len(part)
+	}
 	if c.Role == chat.Tool && c.CallID != "" {
 		next.node = fabric.Sum(s.node[:], []byte("result"), []byte(c.CallID))
 		next.resultBytes += len(c.Text)
@@ -82,11 +88,12 @@ func (m *Manager) locate(scope fabric.Scope, c *conversation) []*step {
 	for i := last.depth + 1; i < len(steps); i++ {
 		last = last.child(*c.content(i))
 		last.wire, steps[i] = wires[i], last
-		// The next request extends the last message, or replaces it.
-		if i >= len(steps)-2 {
+		// The next request extends the last message, or replaces it, or takes marks off the last few.
+		if i >= len(steps)-2 || i == c.request.Settled-1 {
 			m.paths.Add(pathKey{tree, wires[i]}, last)
 		}
 	}
+	c.steps = steps
 	return steps
 }
 

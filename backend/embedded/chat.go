@@ -5,6 +5,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"sakur4/backend/embedded/chatml"
 )
 
@@ -15,14 +17,17 @@ type chatTurn struct {
 	model  string
 	reply  Reply
 	spoken script
+	begun  string
 }
 
-func (s *Server) chat(c *call) (any, error) {
-	chat, err := s.parseChat(c.body)
+// newTurn reads a Chat Completions request, whose sampling and cache fields are in options.
+func (s *Server) newTurn(c *call, request, options gjson.Result) (*chatTurn, error) {
+	chat, err := s.parseChat(request)
 	if err != nil {
 		return nil, err
 	}
-	turn := &chatTurn{task: newTask(c.body, tokenize(chat.prompt)), call: c, model: s.config.Model}
+	turn := &chatTurn{task: newTask(options, tokenize(chat.prompt)), call: c, model: s.config.Model, begun: chat.begun}
+	turn.emit = func(int) {}
 	if s.config.Rules == Later {
 		turn.userStarts = userStarts(turn.prompt)
 	}
@@ -34,15 +39,27 @@ func (s *Server) chat(c *call) (any, error) {
 		turn.spoken = newScript(turn.reply, turn.id)
 		return turn.spoken.tokens
 	}
-	if c.body.Get("stream").Bool() {
+	return turn, nil
+}
+
+func (t *chatTurn) streams() bool { return t.call.body.Get("stream").Bool() }
+
+// said returns as much of the reply as was generated.
+func (t *chatTurn) said() Reply { return t.spoken.said(t.begun, t.generated) }
+
+func (s *Server) chat(c *call) (any, error) {
+	turn, err := s.newTurn(c, c.body, c.body)
+	if err != nil {
+		return nil, err
+	}
+	if turn.streams() {
 		return nil, s.stream(turn)
 	}
-	turn.emit = func(int) {}
 	if err := s.run(c.Context(), turn.task); err != nil {
 		return nil, err
 	}
 	return turn.envelope("chat.completion", object{
-		"choices": choice("message", turn.spoken.message(chat.begun, turn.generated), turn.finishReason()),
+		"choices": choice("message", turn.said().message(), turn.finishReason()),
 		"usage":   turn.usage(), "timings": turn.timings(),
 	}), nil
 }

@@ -62,7 +62,10 @@ type Config struct {
 	Model       string
 	// Reasoning makes the template show reasoning, after the last user message only.
 	Reasoning bool
+	// MediaTokens is the size of each image or sound; with 0 the model takes none.
+	MediaTokens int
 	// Reply is what the model says to a chat; nil gives a few fixed words. It
+	// gets the messages as Chat Completions has them, and
 	// runs after the prefill with the slot busy, and may block or run concurrently.
 	Reply func(messages []json.RawMessage) Reply
 	// Delay is how long a prefill takes; nil means no time. It is spread over

@@ -32,19 +32,23 @@ func (s *Server) newRoutes() http.Handler {
 	health := func(*call) (any, error) { return object{"status": "ok"}, nil }
 	mux := http.NewServeMux()
 	for pattern, h := range map[string]handler{
-		"GET /health":               health,
-		"GET /v1/health":            health,
-		"GET /models":               s.models,
-		"GET /v1/models":            s.models,
-		"GET /props":                s.guard(s.props),
-		"GET /slots":                s.guard(s.listSlots),
-		"POST /slots/{id}":          s.guard(s.slotAction),
-		"POST /apply-template":      s.guard(s.applyTemplate),
-		"POST /tokenize":            s.guard(tokenizeContent),
-		"POST /completion":          s.guard(s.completion),
-		"POST /chat/completions":    s.guard(s.chat),
-		"POST /v1/chat/completions": s.guard(s.chat),
-		"/":                         s.guard(func(*call) (any, error) { return nil, errNotFound }),
+		"GET /health":                    health,
+		"GET /v1/health":                 health,
+		"GET /models":                    s.models,
+		"GET /v1/models":                 s.models,
+		"GET /props":                     s.guard(s.props),
+		"GET /slots":                     s.guard(s.listSlots),
+		"POST /slots/{id}":               s.guard(s.slotAction),
+		"POST /apply-template":           s.guard(s.applyTemplate),
+		"POST /tokenize":                 s.guard(tokenizeContent),
+		"POST /completion":               s.guard(s.completion),
+		"POST /chat/completions":         s.guard(s.chat),
+		"POST /v1/chat/completions":      s.guard(s.chat),
+		"POST /v1/messages":              s.guard(s.messages),
+		"POST /v1/messages/count_tokens": s.guard(s.countMessages),
+		"POST /responses":                s.guard(s.responses),
+		"POST /v1/responses":             s.guard(s.responses),
+		"/":                              s.guard(func(*call) (any, error) { return nil, errNotFound }),
 	} {
 		mux.Handle(pattern, h)
 	}
@@ -104,6 +108,12 @@ type eventStream struct {
 }
 
 func (e *eventStream) send(v any) { e.write("data: " + string(encode(v)) + "\n\n") }
+
+// sendTyped sends an event that is named after its type.
+func (e *eventStream) sendTyped(kind string, fields object) {
+	fields["type"] = kind
+	e.write("event: " + kind + "\ndata: " + string(encode(fields)) + "\n\n")
+}
 
 func (e *eventStream) write(text string) {
 	if !e.started {

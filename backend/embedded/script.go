@@ -66,10 +66,10 @@ func (s *script) say(text string, parse func(piece string) *delta) {
 	}
 }
 
-// message joins the deltas of the first n tokens.
-func (s *script) message(begun string, n int) object {
+// said joins the deltas of the first n tokens.
+func (s *script) said(begun string, n int) Reply {
 	var content, reasoning strings.Builder
-	var calls []object
+	var calls []Call
 	var open callDelta
 	for _, d := range s.deltas[:min(n, len(s.deltas))] {
 		if d == nil {
@@ -82,14 +82,22 @@ func (s *script) message(begun string, n int) object {
 				open = c
 				continue
 			}
-			calls = append(calls, object{"id": open.ID, "type": open.Type, "function": functionDelta{open.Function.Name, c.Function.Arguments}})
+			calls = append(calls, Call{ID: open.ID, Name: open.Function.Name, Arguments: c.Function.Arguments})
 		}
 	}
-	message := object{"role": "assistant", "content": begun + content.String()}
-	if reasoning.Len() > 0 {
-		message["reasoning_content"] = reasoning.String()
+	return Reply{Content: begun + content.String(), Reasoning: reasoning.String(), Calls: calls}
+}
+
+func (r Reply) message() object {
+	message := object{"role": "assistant", "content": r.Content}
+	if r.Reasoning != "" {
+		message["reasoning_content"] = r.Reasoning
 	}
-	if len(calls) > 0 {
+	var calls []object
+	for _, c := range r.Calls {
+		calls = append(calls, object{"id": c.ID, "type": "function", "function": functionDelta{c.Name, c.Arguments}})
+	}
+	if calls != nil {
 		message["tool_calls"] = calls
 	}
 	return message

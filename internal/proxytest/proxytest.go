@@ -22,6 +22,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"sakur4/backend/embedded"
+	"sakur4/chat"
 	"sakur4/fabric"
 	"sakur4/internal/daemon"
 	"sakur4/receipt"
@@ -198,7 +199,8 @@ func (p *Proxy) ChatAt(path string, request any, headers ...string) Turn {
 	status, reply := p.Do(http.MethodPost, path, body, headers...)
 	turn := Turn{Status: status, Reply: gjson.Parse(reply), Sent: body, Receipt: p.Receipt()}
 	for _, s := range p.Drain() {
-		if strings.HasSuffix(s.Path, "/chat/completions") {
+		route, _, _ := strings.Cut(s.Path, "?")
+		if d, counts := chat.ForRoute(route); d != nil && !counts {
 			turn.Forwarded = s.Body
 		} else {
 			turn.Side = append(turn.Side, s)

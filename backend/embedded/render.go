@@ -28,7 +28,7 @@ func (s *Server) parseChat(body gjson.Result) (conversation, error) {
 	messages := make([]chatml.Message, len(chat.raw))
 	for i, raw := range chat.raw {
 		var err error
-		if messages[i], err = parseMessage(raw); err != nil {
+		if messages[i], err = s.parseMessage(raw); err != nil {
 			return conversation{}, err
 		}
 	}
@@ -59,7 +59,7 @@ func (c conversation) rawMessages() []json.RawMessage {
 	return messages
 }
 
-func parseMessage(raw gjson.Result) (chatml.Message, error) {
+func (s *Server) parseMessage(raw gjson.Result) (chatml.Message, error) {
 	fields := raw.Map()
 	m := chatml.Message{Role: fields["role"].Str, Reasoning: fields["reasoning_content"].Str}
 	content := fields["content"]
@@ -81,11 +81,11 @@ func parseMessage(raw gjson.Result) (chatml.Message, error) {
 		m.Calls = append(m.Calls, Call{Name: raw.Get("function.name").Str, Arguments: arguments})
 	}
 	var err error
-	m.Content, err = parseContent(content)
+	m.Content, err = s.parseContent(content)
 	return m, err
 }
 
-func parseContent(content gjson.Result) (string, error) {
+func (s *Server) parseContent(content gjson.Result) (string, error) {
 	if content.Type == gjson.String || content.Type == gjson.Null {
 		return content.Str, nil
 	}
@@ -98,7 +98,10 @@ func parseContent(content gjson.Result) (string, error) {
 		case "text":
 			texts = append(texts, part.Get("text").Str)
 		case "image_url", "input_audio":
-			return "", fmt.Errorf("%s is not supported without an mmproj", kind)
+			if s.config.MediaTokens == 0 {
+				return "", fmt.Errorf("%s is not supported without an mmproj", kind)
+			}
+			texts = append(texts, strings.Repeat(" media", s.config.MediaTokens))
 		default:
 			return "", invalid("unsupported content[].type")
 		}
