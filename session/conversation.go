@@ -124,8 +124,7 @@ func (c *conversation) prompt(p evict.Plan) []chat.Raw {
 	for _, n := range p.Notes {
 		added[c.request.Carrier(n.At, p.Shows)] += n.Text
 	}
-	spans := slices.Concat([]evict.Span{{To: p.Gap.From}}, p.Kept, []evict.Span{{From: p.Gap.To, To: c.Len()}})
-	return slices.Concat(c.request.System, c.items(p.Clips, added, spans...))
+	return slices.Concat(c.request.System, c.items(p.Clips, added, p.Runs(c.Len())...))
 }
 
 // items returns the spans as the client's dialect lists them.
