@@ -47,8 +47,14 @@ func story() workload.Conversation {
 }
 
 func TestMeasures(t *testing.T) {
+	for _, d := range workload.Dialects {
+		t.Run(d.Name, func(t *testing.T) { testMeasures(t, d) })
+	}
+}
+
+func testMeasures(t *testing.T, d workload.Dialect) {
 	replay := func(window int, p workload.Policy) score {
-		s, err := measure(t.Context(), options{simulate: true, window: window}, "dense", contender{Policy: p}, story())
+		s, err := measure(t.Context(), options{simulate: true, window: window, dialect: d}, "dense", contender{Policy: p}, story())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -170,6 +176,7 @@ func TestBadOptions(t *testing.T) {
 	for args, want := range map[string]string{
 		"-policies fifo":              "unknown policy",
 		"-workloads poem":             "unknown workload",
+		"-dialect soap":               "unknown dialect",
 		"-pause some":                 "unknown pause",
 		"-turns 0":                    "must be positive",
 		"-model dens":                 "not dense, swa, hybrid or a file",

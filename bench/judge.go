@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"sakur4/chat"
 	"sakur4/internal/workload"
 )
 
@@ -72,12 +73,31 @@ func (j *judge) turn(k int, served bool, took time.Duration, waited []generation
 // forwarded returns the messages of the last chat request. The proxy's primes have none.
 func forwarded(generations []generation) []json.RawMessage {
 	for _, g := range slices.Backward(generations) {
+		if d, _ := chat.ForRoute(g.route); d != nil && d != chat.Completions && !g.cancelled {
+			return translated(d, g.body)
+		}
 		var r request
 		if json.Unmarshal(g.body, &r) == nil && len(r.Messages) > 0 && !g.cancelled {
 			return r.Messages
 		}
 	}
 	return nil
+}
+
+// translated returns a request's messages as Chat Completions would have them, in the client's order.
+func translated(d *chat.Dialect, body []byte) (messages []json.RawMessage) {
+	r, err := d.Parse(body)
+	if err != nil {
+		return nil
+	}
+	all := r.System
+	for _, m := range r.Messages {
+		all = append(append(all, m.Raw), m.Asides...)
+	}
+	for _, m := range all {
+		messages = append(messages, json.RawMessage(m.Content().Raw()))
+	}
+	return messages
 }
 
 func (j *judge) remember(batch []json.RawMessage) {

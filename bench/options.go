@@ -16,6 +16,7 @@ type options struct {
 	models        []string
 	conversations []workload.Conversation
 	policies      []workload.Policy
+	dialect       workload.Dialect
 
 	window              int
 	serverFlags         string
@@ -38,6 +39,7 @@ func parseOptions(args []string) (o options, err error) {
 	models := flags.String("model", "dense,swa,hybrid", "`list` of tiny models by kind, or of GGUF files")
 	workloads := flags.String("workloads", "agent,shell,chat", "`list` of conversations to generate when no trace file is given")
 	policies := flags.String("policies", "sliding,hold-75-55,hold-70-30", "`list` of fixed policies, or empty")
+	dialect := flags.String("dialect", "chat", "what the client speaks: chat, messages or responses")
 	turns := flags.Int("turns", 150, "most requests in a conversation")
 	seed := flags.Uint64("seed", 1, "seed of the generated conversations")
 	flags.IntVar(&o.window, "window", 32768, "context window in tokens")
@@ -55,6 +57,9 @@ func parseOptions(args []string) (o options, err error) {
 	}
 
 	o.models = list(*models)
+	if o.dialect, err = workload.DialectNamed(*dialect); err != nil {
+		return o, err
+	}
 	for _, name := range list(*policies) {
 		i := slices.IndexFunc(workload.Policies, func(p workload.Policy) bool { return p.Name == name })
 		if i < 0 {

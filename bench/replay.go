@@ -69,8 +69,9 @@ func measure(ctx context.Context, o options, model string, who contender, c work
 			wire.awaitIdle(ctx, o.grace)
 		}
 		j.spend(wire.take())
+		body := o.dialect.Body(c.Messages(first, k), c.Tools, nil)
 		start := time.Now()
-		served, err := send(ctx, api.Server(target), request{c.Messages(first, k), c.Tools})
+		served, err := send(ctx, api.Server(target), o.dialect.Route, body)
 		if err != nil {
 			return score{}, err
 		}
@@ -83,8 +84,8 @@ func measure(ctx context.Context, o options, model string, who contender, c work
 	return j.score, ctx.Err()
 }
 
-func send(ctx context.Context, to api.Server, r request) (served bool, err error) {
-	resp, err := to.Send(ctx, "/v1/chat/completions", r)
+func send(ctx context.Context, to api.Server, route string, body json.RawMessage) (served bool, err error) {
+	resp, err := to.Send(ctx, route, body)
 	if err != nil {
 		return false, err
 	}

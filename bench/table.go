@@ -55,7 +55,7 @@ func (o options) describe() string {
 	for _, c := range o.conversations {
 		chats = append(chats, fmt.Sprintf("%s (%d turns)", c.Name, len(c.Batches)))
 	}
-	parts := []string{o.serverName(), fmt.Sprintf("window %d", o.window), "pauses: " + o.pause}
+	parts := []string{o.serverName(), o.dialect.Route, fmt.Sprintf("window %d", o.window), "pauses: " + o.pause}
 	if o.slotFiles {
 		parts = append(parts, "slot files")
 	}

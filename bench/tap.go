@@ -10,17 +10,22 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 )
 
 var (
-	generationRoute = regexp.MustCompile(`^(/v1)?/(chat/completions|completions?)$`)
+	generationRoute = regexp.MustCompile(`^(/v1)?/(chat/completions|completions?|messages|responses)$`)
 	promptN         = regexp.MustCompile(`"prompt_n":(\d+)`)
 )
 
 // A generation is a request that made the server prefill, whoever sent it.
 type generation struct {
+	route     string
 	body      []byte
 	prefilled int
 	cancelled bool // so the server never said how much it had prefilled
@@ -55,7 +60,10 @@ func (t *tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
+	if strings.HasSuffix(r.URL.Path, "/messages") {
+		body, _ = sjson.SetBytes(body, "max_tokens", 1) // this dialect always sets one, which would override the server's -n 1
+	}
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	var reply bytes.Buffer
 	refused := false
 	relay.ModifyResponse = func(resp *http.Response) error {
@@ -70,14 +78,18 @@ func (t *tap) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer func() { // a broken stream panics
 		if !refused {
-			t.note(body, reply.Bytes())
+			t.note(r.URL.Path, body, reply.Bytes())
 		}
 	}()
 	relay.ServeHTTP(w, r)
 }
 
-func (t *tap) note(body, reply []byte) {
-	g := generation{body: body, cancelled: true}
+func (t *tap) note(route string, body, reply []byte) {
+	g := generation{route: route, body: body, cancelled: true}
+	// Only Responses counts cached tokens as input.
+	if usage := gjson.GetBytes(reply, "usage"); usage.Get("input_tokens").Exists() {
+		g.prefilled, g.cancelled = int(usage.Get("input_tokens").Int()-usage.Get("input_tokens_details.cached_tokens").Int()), false
+	}
 	for _, match := range promptN.FindAllSubmatch(reply, -1) {
 		g.prefilled, _ = strconv.Atoi(string(match[1])) // the pattern admits only digits
 		g.cancelled = false

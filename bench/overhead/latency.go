@@ -25,7 +25,7 @@ type history struct {
 var histories = []history{{"short, 3 KB", 0, 4}, {"32,000 tokens", 125_000, 20}, {"2 MB, cut to the window", 2_000_000, 300}}
 
 // requests returns a generated chat's request that first reaches the size, and those that follow it.
-func (h history) requests(seed uint64) (bodies [][]byte) {
+func (h history) requests(d workload.Dialect, seed uint64) (bodies [][]byte) {
 	chat := workload.Agent(seed, 200+h.bytes/600+h.rounds).Capped(window)
 	if h.bytes == 0 {
 		chat = workload.Chat(seed, h.rounds+1)
@@ -35,8 +35,7 @@ func (h history) requests(seed uint64) (bodies [][]byte) {
 			size += len(m)
 		}
 		if size >= h.bytes {
-			body, _ := json.Marshal(map[string]any{"messages": chat.Messages(1, k), "tools": chat.Tools})
-			bodies = append(bodies, body)
+			bodies = append(bodies, d.Body(chat.Messages(1, k), chat.Tools, nil))
 		}
 	}
 	return bodies
@@ -46,12 +45,12 @@ func (r rig) printLatency(ctx context.Context, h history, turns int) error {
 	var held [3][]float64
 	var counting, added []float64
 	for seed := uint64(1); len(added) < turns; seed++ {
-		for i, body := range h.requests(seed) {
+		for i, body := range h.requests(r.dialect, seed) {
 			var took [3]float64
 			for way, url := range r.urls() {
 				time.Sleep(2 * time.Millisecond) // the previous request's last work is not this one's
 				began := time.Now()
-				if _, err := post(ctx, url, body); err != nil {
+				if _, err := r.post(ctx, url, body); err != nil {
 					return err
 				}
 				took[way] = float64(r.server.arrived.Load().Sub(began).Microseconds()) / 1000
@@ -90,8 +89,8 @@ func (r rig) lastReceipt(ctx context.Context) (receipt.Receipt, error) {
 	return page.Receipts[0], err
 }
 
-func post(ctx context.Context, url string, body []byte, headers ...string) ([]byte, error) {
-	return do(ctx, http.MethodPost, url+"/v1/chat/completions", body, headers...)
+func (r rig) post(ctx context.Context, url string, body []byte, headers ...string) ([]byte, error) {
+	return do(ctx, http.MethodPost, url+r.dialect.Route, body, headers...)
 }
 
 func do(ctx context.Context, method, url string, body []byte, headers ...string) ([]byte, error) {

@@ -1,7 +1,7 @@
 // Command overhead measures what the proxy itself costs, beside a direct
 // connection and a bare httputil.ReverseProxy in the same run.
 //
-//	go run ./bench/overhead
+//	go run ./bench/overhead [-dialect messages]
 //
 // Both proxies are processes of their own. The server is a stand-in that answers
 // chat requests at once, and counts tokens with the embedded backend.
@@ -20,6 +20,7 @@ import (
 	"os/signal"
 
 	"sakur4/bench/internal/child"
+	"sakur4/internal/workload"
 )
 
 func main() {
@@ -29,9 +30,14 @@ func main() {
 	}
 	binary := flag.String("binary", "", "the sakur4d to measure (default: build it)")
 	turns := flag.Int("turns", 300, "requests for each figure")
+	name := flag.String("dialect", "chat", "what the client speaks: chat, messages or responses")
 	flag.Parse()
+	dialect, err := workload.DialectNamed(*name)
+	if err != nil {
+		log.Fatal("overhead: ", err)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, *binary, *turns)
+	err = run(ctx, dialect, *binary, *turns)
 	stop()
 	if err != nil {
 		log.Fatal("overhead: ", err)
@@ -53,6 +59,7 @@ func serveBare(args []string) error {
 // rig is the three ways to reach one server.
 type rig struct {
 	server  *standIn
+	dialect workload.Dialect
 	direct  string
 	bare    *child.Proxy
 	sakur4d *child.Proxy
@@ -60,7 +67,7 @@ type rig struct {
 
 func (r rig) urls() [3]string { return [3]string{r.direct, r.bare.URL, r.sakur4d.URL} }
 
-func run(ctx context.Context, binary string, turns int) error {
+func run(ctx context.Context, dialect workload.Dialect, binary string, turns int) error {
 	dir, err := os.MkdirTemp("", "sakur4-overhead-")
 	if err != nil {
 		return err
@@ -75,7 +82,7 @@ func run(ctx context.Context, binary string, turns int) error {
 	if err != nil {
 		return err
 	}
-	r := rig{server: newStandIn()}
+	r := rig{server: newStandIn(dialect), dialect: dialect}
 	listener := httptest.NewServer(r.server)
 	defer listener.Close()
 	r.direct = listener.URL

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -12,6 +10,7 @@ import (
 	"time"
 
 	"sakur4/backend/embedded"
+	"sakur4/internal/workload"
 )
 
 const window = 65536
@@ -24,17 +23,19 @@ const (
 
 // standIn notes when a chat request has arrived whole, and answers it from a script.
 type standIn struct {
+	script
+	route    string
 	control  http.Handler
 	arrived  atomic.Pointer[time.Time]
 	gathered sync.WaitGroup
 }
 
-func newStandIn() *standIn {
-	return &standIn{control: embedded.New(embedded.Config{Window: window, Slots: concurrentStreams})}
+func newStandIn(d workload.Dialect) *standIn {
+	return &standIn{script: scripts[d.Name], route: d.Route, control: embedded.New(embedded.Config{Window: window, Slots: concurrentStreams})}
 }
 
 func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !strings.HasSuffix(r.URL.Path, "/chat/completions") {
+	if r.URL.Path != s.route {
 		s.control.ServeHTTP(w, r)
 		return
 	}
@@ -43,7 +44,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	events, _ := strconv.Atoi(r.Header.Get(eventsHeader))
 	if events == 0 {
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, `{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"Done."}}]}`)
+		_, _ = io.WriteString(w, s.whole)
 		return
 	}
 	if r.Header.Get(gatherHeader) != "" {
@@ -52,17 +53,38 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	for range events {
-		_, _ = w.Write(event)
+		_, _ = io.WriteString(w, s.event)
 		_ = http.NewResponseController(w).Flush()
 	}
-	_, _ = w.Write(lastEvent)
+	_, _ = io.WriteString(w, s.last)
 }
 
-// event has the size and fields of one of llama-server's.
-var (
-	event = []byte(`data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" word"}}],"created":1800000000,` +
-		`"id":"chatcmpl-0123456789abcdefghijklmnopqrstuv","model":"model.gguf","system_fingerprint":"b1","object":"chat.completion.chunk"}` + "\n\n")
-	lastEvent = []byte("data: [DONE]\n\n")
-)
+// script is a whole reply, and a stream's events, with the size and fields of llama-server's.
+type script struct{ whole, event, last string }
 
-func wholeStream(events int) []byte { return append(bytes.Repeat(event, events), lastEvent...) }
+var scripts = map[string]script{
+	"chat": {
+		`{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"Done."}}]}`,
+		`data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" word"}}],"created":1800000000,` +
+			`"id":"chatcmpl-0123456789abcdefghijklmnopqrstuv","model":"model.gguf","system_fingerprint":"b1","object":"chat.completion.chunk"}` + "\n\n",
+		"data: [DONE]\n\n",
+	},
+	"messages": {
+		`{"type":"message","role":"assistant","content":[{"type":"text","text":"Done."}],"stop_reason":"end_turn"}`,
+		typed("content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":" word"}`),
+		typed("message_stop", ""),
+	},
+	"responses": {
+		`{"status":"completed","output":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done."}]}]}`,
+		typed("response.output_text.delta", `,"item_id":"msg_0123456789abcdefghijklmnopqrstuv","delta":" word"`),
+		typed("response.completed", `,"response":{"status":"completed"}`),
+	},
+}
+
+func typed(kind, members string) string {
+	return "event: " + kind + "\ndata: {\"type\":\"" + kind + `"` + members + "}\n\n"
+}
+
+func (s script) wholeStream(events int) []byte {
+	return []byte(strings.Repeat(s.event, events) + s.last)
+}

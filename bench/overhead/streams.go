@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -14,10 +15,11 @@ import (
 const concurrentStreams = 200
 
 // stream makes a streamed request, and checks that every byte of the reply arrived.
-func stream(ctx context.Context, url string, n, events int, headers ...string) error {
-	body := fmt.Appendf(nil, `{"stream":true,"messages":[{"role":"user","content":"Stream %d"}]}`, n)
-	reply, err := post(ctx, url, body, append(headers, eventsHeader, strconv.Itoa(events))...)
-	if err == nil && !bytes.Equal(reply, wholeStream(events)) {
+func (r rig) stream(ctx context.Context, url string, n, events int, headers ...string) error {
+	ask := fmt.Appendf(nil, `{"role":"user","content":"Stream %d"}`, n)
+	body := r.dialect.Body([]json.RawMessage{ask}, nil, map[string]any{"stream": true})
+	reply, err := r.post(ctx, url, body, append(headers, eventsHeader, strconv.Itoa(events))...)
+	if err == nil && !bytes.Equal(reply, r.server.wholeStream(events)) {
 		err = errors.New("a stream was altered")
 	}
 	return err
@@ -29,7 +31,7 @@ func (r rig) printStreams(ctx context.Context) error {
 	for n := range runs {
 		for way, url := range r.urls() {
 			began := time.Now()
-			if err := stream(ctx, url, n, events); err != nil {
+			if err := r.stream(ctx, url, n, events); err != nil {
 				return err
 			}
 			perEvent[way] = append(perEvent[way], float64(time.Since(began).Microseconds())/events)
@@ -43,7 +45,7 @@ func (r rig) printStreams(ctx context.Context) error {
 	r.server.gathered.Add(concurrentStreams)
 	var clients errgroup.Group
 	for n := range concurrentStreams {
-		clients.Go(func() error { return stream(ctx, r.sakur4d.URL, runs+n, 500, gatherHeader, "all") })
+		clients.Go(func() error { return r.stream(ctx, r.sakur4d.URL, runs+n, 500, gatherHeader, "all") })
 	}
 	if err := clients.Wait(); err != nil {
 		return err

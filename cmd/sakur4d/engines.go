@@ -18,8 +18,8 @@ const lookAgain = 2 * time.Second
 // engines resolves the backend when a tool first needs it. A host often starts serve
 // before llama-server is up, so the simulation that auto falls back to is not for good.
 type engines struct {
-	g     *Globals
-	store *fabric.Store
+	g       *Globals
+	store   *fabric.Store
 	connect func(store *fabric.Store, model string) (*connection, error)
 
 	mu      sync.Mutex

@@ -20,6 +20,7 @@ type proxyCmd struct {
 	Upstream string `placeholder:"URL" help:"llama-server's address. [default: --backend, SAKUR4_LLAMA_URL, or ${server}]"`
 	Session  string `env:"SAKUR4_SESSION" placeholder:"NAME" help:"The session of requests that name none. [default: one for each chat]"`
 	projectFlag
+	dreamFlags
 	ObserveOnly bool `help:"Forward every request unchanged, and estimate what cuts would save."`
 
 	Keep      int  `placeholder:"TOKENS" help:"Recent text that a cut keeps. More costs more prefill. [default: the profile's]"`
@@ -45,7 +46,7 @@ func (c *proxyCmd) config(g *Globals) (daemon.Config, error) {
 	upstream, word, err := g.backendConfig(c.Upstream)
 	config := daemon.Config{
 		Backend: upstream, Project: g.project(c.Project), SessionName: strings.TrimSpace(c.Session),
-		ObserveOnly: c.ObserveOnly, APIKey: variable("SAKUR4_API_KEY"), Log: g.log(),
+		ObserveOnly: c.ObserveOnly, APIKey: variable("SAKUR4_API_KEY"), Log: g.log(), MCP: g.gatewayConfig(), Quiet: c.quiet(),
 		Session: session.Config{Profile: g.Profile, Keep: c.Keep, NoShift: c.NoShift, NoPrefill: c.NoPrefill, RecallProject: scope == "project"},
 	}
 	if c.Retrieve {
@@ -84,7 +85,7 @@ func (c *proxyCmd) Run(g *Globals) error {
 	if c.ObserveOnly {
 		mode = "observe-only"
 	}
-	fmt.Fprintf(g.errs, "sakur4d proxy on http://%s/v1\n  upstream  %s\n  mode      %s\n  project   %s\n  store     %s\n  receipts  http://%[1]s/sakur4/\n",
+	fmt.Fprintf(g.errs, "sakur4d proxy on http://%s/v1\n  upstream  %s\n  mode      %s\n  project   %s\n  store     %s\n  mcp       http://%[1]s/sakur4/mcp\n  receipts  http://%[1]s/sakur4/\n",
 		listener.Addr(), config.Backend.URL, mode, config.Project, g.storePath())
 
 	select {

@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -21,6 +22,16 @@ var Dialects = []Dialect{
 	{"chat", "/v1/chat/completions", writeChat},
 	{"messages", "/v1/messages", writeMessages},
 	{"responses", "/v1/responses", writeResponses},
+}
+
+// DialectNamed returns one of Dialects.
+func DialectNamed(name string) (Dialect, error) {
+	for _, d := range Dialects {
+		if d.Name == name {
+			return d, nil
+		}
+	}
+	return Dialect{}, fmt.Errorf("unknown dialect %q: use chat, messages or responses", name)
 }
 
 // Body returns a request with more members than those of the conversation.
