@@ -26,6 +26,7 @@ func (c conn) advance(to chat) error {
 type SessionInfo struct {
 	Scope       Scope
 	Turns       int
+	Messages    int // on its chats' live branches
 	First, Last time.Time
 }
 
@@ -34,11 +35,12 @@ type SessionInfo struct {
 func (s *Store) Sessions(ctx context.Context, tenants []Hash, limit int) (sessions []SessionInfo, err error) {
 	err = s.read(ctx, func(c conn) error {
 		var row SessionInfo
-		sessions, err = collect(c.query(`SELECT tenant, project, session, sum(turns), min(first_at), max(last_at) FROM chats
+		sessions, err = collect(c.query(`SELECT tenant, project, session, sum(turns),
+				coalesce(sum((SELECT depth + 1 - committed FROM episodes WHERE id = head)), 0), min(first_at), max(last_at) FROM chats
 			WHERE ? OR tenant IN (SELECT unhex(value) FROM json_each(?))
 			GROUP BY project, session, tenant ORDER BY max(last_at) DESC LIMIT ?`,
 			tenants == nil, c.jsonHashes(tenants), sqlLimit(limit)),
-			&row, &row.Scope.Tenant, &row.Scope.Project, &row.Scope.Session, &row.Turns, &row.First, &row.Last)
+			&row, &row.Scope.Tenant, &row.Scope.Project, &row.Scope.Session, &row.Turns, &row.Messages, &row.First, &row.Last)
 		return err
 	})
 	return sessions, failed("list sessions", err)

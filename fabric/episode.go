@@ -134,7 +134,8 @@ func (c conn) putEpisode(scope Scope, parent EpisodeID, e Episode) (id EpisodeID
 			return 0, err
 		}
 	}
-	return EpisodeID(row), nil
+	e.ID, e.Parent = EpisodeID(row), parent
+	return e.ID, c.enter(scope.Project, e)
 }
 
 // branch returns the ids from the start of a chat to leaf.

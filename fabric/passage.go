@@ -30,6 +30,8 @@ func (e Episode) passages() (passages []string) {
 	for _, part := range e.Parts {
 		text := part.Text
 		switch {
+		case isRecall(e.Tool), isRecall(part.Name):
+			continue
 		case part.Kind == PartCall:
 			text = part.Name + " " + Readable(text)
 		case part.Kind != PartText:

@@ -195,3 +195,18 @@ func above(sorted []EpisodeID, id EpisodeID) []EpisodeID {
 	i, _ := slices.BinarySearch(sorted, id+1)
 	return sorted[i:]
 }
+
+// rewriteSegment replaces a segment with one that has its entries after a change.
+func (c conn) rewriteSegment(g segment, change func([]entry) ([]entry, error)) error {
+	entries, err := c.entries([]segment{g})
+	if err != nil {
+		return err
+	}
+	if entries, err = change(entries); err != nil {
+		return err
+	}
+	if err := c.deleteSegment(g); err != nil {
+		return err
+	}
+	return c.putSegment(newDraft(g.after, g.upto, entries))
+}

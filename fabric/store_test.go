@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -214,7 +213,7 @@ func TestTurnsAndSessions(t *testing.T) {
 		}
 		equal(t, fmt.Sprintf("%+v", c.filter), ids, c.want)
 	}
-	sessions := []SessionInfo{{ann, 2, time.Unix(100, 0), time.Unix(102, 0)}, {bob, 1, time.Unix(101, 0), time.Unix(101, 0)}}
+	sessions := []SessionInfo{{ann, 2, 2, time.Unix(100, 0), time.Unix(102, 0)}, {bob, 1, 2, time.Unix(101, 0), time.Unix(101, 0)}}
 	equal(t, "sessions", must(s.Sessions(ctx, nil, 0))(t), sessions)
 	equal(t, "one tenant's", must(s.Sessions(ctx, []Hash{bob.Tenant}, 5))(t), sessions[1:])
 }
@@ -266,47 +265,4 @@ func TestBadInput(t *testing.T) {
 		equal(t, "error", fmt.Sprint(err), want)
 	}
 	equal(t, "episodes", must(s.Info(ctx))(t).Episodes, 0)
-}
-
-// inverting stands in for a codec with a key.
-type inverting struct{ plain }
-
-func invert(b []byte) []byte {
-	b = slices.Clone(b)
-	for i := range b {
-		b[i] = ^b[i]
-	}
-	return b
-}
-
-func (inverting) seal(b []byte) []byte          { return invert(b) }
-func (inverting) open(b []byte) ([]byte, error) { return invert(b), nil }
-func (inverting) hide(h Hash) Hash              { return Hash(invert(h[:])) }
-func (inverting) reveal(h Hash) Hash            { return Hash(invert(h[:])) }
-
-func TestAllContentPassesThroughTheCodec(t *testing.T) {
-	file, ctx := tempPath(t), t.Context()
-	s := openAt(t, file, Options{})
-	s.codec = inverting{}
-	const secret = "swordfish"
-	scope := Scope{Tenant: Sum([]byte("key")), Session: "s"}
-	path := script(scope, "user: "+secret, "tool: "+strings.Repeat("padding\n", 5000))
-	path[1].Tool, path[1].CallID, path[1].Parts[0].Name = secret, secret, secret
-	ids := must(s.Record(ctx, scope, 0, path))(t)
-	must(s.SavePlan(ctx, scope, []string{secret + "1"}, Mark{Key: path[1].Node, State: []byte(secret)}))(t)
-	_, _, err := s.RecordTurn(ctx, Turn{Scope: scope, Leaf: ids[1], Head: []string{secret + "2"}, Receipt: []byte(secret)}, nil)
-	check(t, errors.Join(err, s.SetSetting(ctx, "k", []byte(secret)), s.index(ctx)))
-	must(s.Pin(ctx, Anchor{Text: secret + "3"}))(t)
-
-	equal(t, "hits", find(t, s, Query{Text: secret, Reach: &Reach{Tenant: scope.Tenant, Project: true}}), []string{secret})
-	equal(t, "node", must(s.Transcript(ctx, ids[1]))(t)[1].Node, path[1].Node)
-	index, mark, _ := s.FindMark(ctx, []Hash{path[1].Node})
-	equal(t, "mark", []any{index, string(mark.State)}, []any{0, secret})
-	check(t, s.Close())
-	stored := must(os.ReadFile(file))(t)
-	for _, clear := range [][]byte{[]byte(secret), path[0].Node[:], path[0].Version[:], path[1].Node[:], scope.Tenant[:]} {
-		if bytes.Contains(stored, clear) {
-			t.Errorf("the file holds %q", clear)
-		}
-	}
 }

@@ -1,9 +1,14 @@
 package session
 
 import (
+	"cmp"
+	"context"
+
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"sakur4/evict"
 	"sakur4/fabric"
+	"sakur4/receipt"
 )
 
 // resetCaches drops all that stands for rows of the store.
@@ -13,5 +18,34 @@ func (m *Manager) resetCaches() {
 	m.shadows, _ = lru.New[fabric.Hash, *shadow](256)
 }
 
-// current returns the Manager that serves new turns.
-func (m *Manager) current() *Manager { return m }
+// current returns the Manager for the store's present era. After a forget, by any process, that is a copy
+// with empty caches. Turns that are still running keep the old one, so they cannot bring anything back.
+func (m *Manager) current() *Manager {
+	ctx, cancel := reading(context.Background())
+	defer cancel()
+	// If the store cannot be read, cutting goes on from memory, and the turn's own reads report the fault.
+	era, _ := m.store.Era(ctx)
+	for {
+		stored := m.journal.latest.Load()
+		latest := cmp.Or(stored, m)
+		if era <= latest.journal.era {
+			return latest
+		}
+		next := *latest
+		next.journal = &journal{era, m.journal.backlog}
+		next.resetCaches()
+		m.journal.latest.CompareAndSwap(stored, &next)
+	}
+}
+
+// forgottenCut describes the recalled text that a forget took out of the previous turn's plan, if there is any.
+func (t *Turn) forgottenCut() *receipt.Cut {
+	if t.last == nil || t.parent < 0 || t.parent != t.last.length()-1 || t.change(t.last).cause != "" {
+		return nil
+	}
+	tokens := t.last.plan.NoteTokens(evict.Memory) - t.from.view.plan.NoteTokens(evict.Memory)
+	if tokens <= 0 {
+		return nil
+	}
+	return &receipt.Cut{Method: "retraction", Reason: "recalled text was forgotten", Tokens: tokens}
+}

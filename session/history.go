@@ -21,12 +21,19 @@ func Receipts(ctx context.Context, store *fabric.Store, f fabric.TurnFilter) ([]
 	}
 	receipts := make([]receipt.Receipt, len(turns))
 	for i, turn := range turns {
-		if err := json.Unmarshal(turn.Receipt, &receipts[i], jsontext.AllowInvalidUTF8(true)); err != nil {
-			return nil, fmt.Errorf("reading the receipt of turn %d: %w", turn.ID, err)
+		if receipts[i], err = receiptOf(turn); err != nil {
+			return nil, err
 		}
-		receipts[i].ID = turn.ID
 	}
 	return receipts, nil
+}
+
+func receiptOf(turn fabric.Turn) (r receipt.Receipt, err error) {
+	if err := json.Unmarshal(turn.Receipt, &r, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return r, fmt.Errorf("reading the receipt of turn %d: %w", turn.ID, err)
+	}
+	r.ID = turn.ID
+	return r, nil
 }
 
 // Receipts returns the receipts that match, newest first, with those of turns that still wait for the store.
@@ -73,7 +80,8 @@ func (m *Manager) Prompts(ctx context.Context, id int64, tenants []fabric.Hash) 
 		return p, nil
 	}
 	episodes, err := m.store.Transcript(ctx, turn.Leaf)
-	for i, e := range episodes {
+	for _, e := range episodes {
+		i := e.Depth // which differs from its index once older messages are forgotten
 		shown := receipt.PromptMessage{Role: e.Role, Sent: display(e, nil), Evicted: !plan.Shows(i)}
 		for _, clip := range plan.Clips {
 			if clip.At == i {

@@ -4,19 +4,32 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"sakur4/fabric"
 	"sakur4/receipt"
 )
 
-// journal writes turns to the store. Those that the store refuses wait in memory and are tried again.
+// journal writes the turns of one era to the store. Those that the store refuses wait in memory and are tried again.
 type journal struct {
-	store *fabric.Store
-	log   *slog.Logger
+	era fabric.Era
+	*backlog
+}
+
+func newJournal(store *fabric.Store, log *slog.Logger) *journal {
+	return &journal{backlog: &backlog{store: store, log: log}}
+}
+
+// backlog is what the journals of all eras share.
+type backlog struct {
+	store  *fabric.Store
+	log    *slog.Logger
+	latest atomic.Pointer[Manager] // see [Manager.current]
 
 	mu      sync.Mutex
 	waiting []*entry
@@ -25,10 +38,6 @@ type journal struct {
 	failure error // of the latest write
 
 	draining sync.Mutex
-}
-
-func newJournal(store *fabric.Store, log *slog.Logger) *journal {
-	return &journal{store: store, log: log}
 }
 
 const (
@@ -48,6 +57,7 @@ type path struct {
 // entry is a whole turn.
 type entry struct {
 	path
+	era     fabric.Era // set once it waits
 	head    []string
 	reply   *fabric.Episode
 	view    *view
@@ -61,7 +71,7 @@ func (j *journal) writing(bytes int) (context.Context, context.CancelFunc) {
 	if _, failure := j.state(); failure != nil {
 		patience = 20 * time.Millisecond
 	}
-	return context.WithTimeout(context.Background(), patience+time.Duration(bytes)*time.Microsecond)
+	return context.WithTimeout(fabric.During(context.Background(), j.era), patience+time.Duration(bytes)*time.Microsecond)
 }
 
 func (j *journal) state() (waiting int, failure error) {
@@ -93,11 +103,32 @@ func (j *journal) recordPath(ctx context.Context, p path) error {
 func (j *journal) write(e *entry) (id int64, err error) {
 	ctx, cancel := j.writing(e.bytes)
 	defer cancel()
-	defer func() {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.failure = err
-	}()
+	if id, err = j.writeWhole(ctx, e); errors.Is(err, fabric.ErrForgotten) {
+		id, err = j.writeWhatRemains(ctx, e)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.failure = err
+	return id, err
+}
+
+// writeWhatRemains stores a turn that began before something was forgotten. Its plan may quote that, so it
+// is left out. If its own history is gone, so is the turn, until the client sends it again.
+func (j *journal) writeWhatRemains(ctx context.Context, e *entry) (int64, error) {
+	era, err := j.store.Era(ctx)
+	if err != nil {
+		return 0, err
+	}
+	ctx = fabric.During(ctx, era)
+	if err := j.recordPath(ctx, e.path); errors.Is(err, fabric.ErrNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	return j.recordTurn(ctx, e)
+}
+
+func (j *journal) writeWhole(ctx context.Context, e *entry) (int64, error) {
 	if err := j.recordPath(ctx, e.path); err != nil {
 		return 0, err
 	}
@@ -110,6 +141,10 @@ func (j *journal) write(e *entry) (id int64, err error) {
 		}
 		marks = append(marks, m.stored())
 	}
+	return j.recordTurn(ctx, e, marks[:len(e.marks)]...)
+}
+
+func (j *journal) recordTurn(ctx context.Context, e *entry, marks ...fabric.Mark) (id int64, err error) {
 	turn := fabric.Turn{Scope: e.scope, At: e.receipt.At, Head: e.head, Plan: fabric.PlanID(e.view.stored.Load())}
 	if len(e.steps) > 0 {
 		turn.Leaf = e.steps[len(e.steps)-1].id()
@@ -117,7 +152,7 @@ func (j *journal) write(e *entry) (id int64, err error) {
 	if turn.Receipt, err = json.Marshal(e.receipt, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return 0, err
 	}
-	id, _, err = j.store.RecordTurn(ctx, turn, e.reply, marks[:len(e.marks)]...)
+	id, _, err = j.store.RecordTurn(ctx, turn, e.reply, marks...)
 	return id, err
 }
 
@@ -125,7 +160,7 @@ func (j *journal) write(e *entry) (id int64, err error) {
 func (j *journal) keep(e *entry) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.waiting = append(j.waiting, e)
+	e.era, j.waiting = j.era, append(j.waiting, e)
 	bytes := 0
 	for i, w := range slices.Backward(j.waiting) {
 		if bytes += w.bytes + 4096; bytes > mostWaiting && i < len(j.waiting)-1 {
@@ -143,7 +178,7 @@ func (j *journal) drain() {
 	j.draining.Lock()
 	defer j.draining.Unlock()
 	for e := j.oldest(); e != nil; e = j.oldest() {
-		if _, err := j.write(e); err != nil {
+		if _, err := (&journal{e.era, j.backlog}).write(e); err != nil {
 			break
 		}
 		j.mu.Lock()
