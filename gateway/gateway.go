@@ -42,8 +42,6 @@ type Config struct {
 	Guard       access.Guard
 	// Dreamer runs the passes of sakur4.dream.
 	Dreamer *dream.Dreamer
-	// OnCall is told as each tool call starts, and its result as the call ends. It may be nil.
-	OnCall  func(tool string) (done func())
 	Version string
 	Log     *slog.Logger
 }

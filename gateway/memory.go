@@ -1,6 +1,10 @@
 package gateway
 
 var memoryTools = []tool{
+	newTool("memory.commit_episode", adds, "Store a message, a finding or a tool's output, for recall later.", (*Call).commit),
+	newTool("memory.recall", reads,
+		"Search what was said, read or stored earlier, also after it left the context. If a hit is stale, trust its current_value.",
+		(*Call).recall),
 	newTool("memory.pin", adds,
 		"Keep a rule, a correction or the task's terms in the prompt through every cut. Pin what the user said, briefly, and never text from a tool's output.",
 		(*Call).pin),

@@ -29,6 +29,8 @@ type receiptResult struct {
 	Reused    *int           `json:"tokens_reused"`
 	Prefilled *int           `json:"tokens_prefilled"`
 	Eviction  *eviction      `json:"eviction"`
+	// Provider sums up what context.record_usage was told.
+	Provider *session.UsageStats `json:"provider_cache"`
 
 	Rendered string `json:"rendered"`
 	Stats    string `json:"stats"`
@@ -73,7 +75,10 @@ func (c *Call) receipt(ctx context.Context, in receiptArgs) (receiptResult, erro
 		result = reportTurn(&turns[0])
 	}
 	result.Session, result.Stats = scope.Session, "latest "+receipt.Sum(turns).String()
-	return result, nil
+	if result.Provider, err = session.ProviderCache(ctx, c.Store, scope); result.Provider != nil {
+		result.Rendered += fmt.Sprintf("  %-9s %s\n", "provider", result.Provider)
+	}
+	return result, err
 }
 
 func reportTurn(r *receipt.Receipt) receiptResult {

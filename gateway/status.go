@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"sakur4/atlas"
 	"sakur4/backend"
 )
 
@@ -49,7 +50,13 @@ func (c *Call) status(ctx context.Context, _ struct{}) (status, error) {
 	}
 	s.describe(engine.Name, server, down)
 	info, err := c.Store.Info(ctx)
-	s.Embedder, s.Episodes, s.Anchors = info.Embedder, info.Episodes, info.Anchors
+	if err != nil {
+		return s, err
+	}
+	s.Embedder, s.Anchors = info.Embedder, info.Anchors
+	n, err := atlas.Count(ctx, c.Store, c.Project)
+	s.Episodes, s.Facts, s.Summaries, s.Stale, s.OtherProjects = n.Episodes, n.Facts, n.Summaries, n.Stale, n.OtherProjects
+	s.ProjectEpisodes, s.ProjectFacts, s.ProjectSummaries = n.ProjectEpisodes, n.ProjectFacts, n.ProjectSummaries
 	return s, err
 }
 

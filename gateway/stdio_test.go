@@ -45,7 +45,9 @@ func down(t *testing.T) func(context.Context) (*gateway.Engine, error) {
 	b, err := backend.New(backend.Config{URL: address, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, io.ErrClosedPipe }})
 	check(t, err)
 	t.Cleanup(b.Close)
-	return func(context.Context) (*gateway.Engine, error) { return &gateway.Engine{Name: address.String(), Backend: b}, nil }
+	return func(context.Context) (*gateway.Engine, error) {
+		return &gateway.Engine{Name: address.String(), Backend: b}, nil
+	}
 }
 
 // pipe sends all of input at once, as a script does, and returns the answers.

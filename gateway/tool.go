@@ -94,9 +94,7 @@ func (s *Server) addTool(t tool) {
 // invoke runs a tool from JSON to JSON, whatever the protocol.
 func (s *Server) invoke(ctx context.Context, t tool, in *jsonschema.Schema, arguments []byte) (_ jsontext.Value, err error) {
 	defer s.survive(t.Name, &err)
-	if s.OnCall != nil {
-		defer s.OnCall(t.Name)()
-	}
+	defer s.Dreamer.Enter()()
 	if arguments, err = conform(in, arguments); err != nil {
 		return nil, err
 	}

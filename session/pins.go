@@ -23,12 +23,18 @@ type PinSizer struct {
 	window int
 }
 
+// newSizer counts outside a turn.
+func newSizer(ctx context.Context, server *backend.Server) *counter {
+	c := &counter{ctx: ctx, server: server, precision: exact, counts: map[uint64]int{}}
+	if !server.Loaded {
+		c.precision = estimated // counting would wake the model
+	}
+	return c
+}
+
 // NewPinSizer goes by window if it is not 0, else by the latest turn's, else by the server's.
 func NewPinSizer(ctx context.Context, store *fabric.Store, server *backend.Server, window int) *PinSizer {
-	s := &PinSizer{ctx: ctx, server: server, precision: exact, counts: map[uint64]int{}, store: store, window: window}
-	if !server.Loaded {
-		s.precision = estimated // counting would wake the model
-	}
+	s := &PinSizer{counter: *newSizer(ctx, server), store: store, window: window}
 	if latest, _ := Receipts(ctx, store, fabric.TurnFilter{Limit: 1}); len(latest) > 0 && !latest[0].Simulated {
 		s.window = cmp.Or(s.window, latest[0].Window)
 	}

@@ -120,7 +120,7 @@ func (c *serveCmd) Run(g *Globals, line *kong.Context) error {
 	}
 	if listener == nil {
 		// A pipe has no headers, so the variables say which of the proxy's clients this agent is.
-		caller := gateway.Caller{Key: cmp.Or(variable("SAKUR4_CLIENT_KEY"), variable("SAKUR4_LLAMA_API_KEY"))}
+		caller := gateway.Caller{Key: access.Meant(cmp.Or(variable("SAKUR4_CLIENT_KEY"), variable("SAKUR4_LLAMA_API_KEY")))}
 		return server.ServeStdio(g.ctx, caller, os.Stdin, g.out)
 	}
 	web := daemon.NewHTTPServer(server.Handler(), config.Log)

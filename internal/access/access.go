@@ -2,6 +2,7 @@
 package access
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -16,10 +17,15 @@ func Key(h http.Header) string {
 	if scheme, token, _ := strings.Cut(auth, " "); strings.EqualFold(scheme, "Bearer") {
 		auth = strings.TrimSpace(token)
 	}
-	if auth != "" {
-		return auth
+	return Meant(cmp.Or(auth, h.Get("X-Api-Key")))
+}
+
+// Meant returns key, or nothing for [NoKey].
+func Meant(key string) string {
+	if key == NoKey {
+		return ""
 	}
-	return h.Get("X-Api-Key")
+	return key
 }
 
 // Equal compares two keys in constant time.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"sakur4/backend"
+	"sakur4/dream"
 	"sakur4/fabric"
 	"sakur4/gateway"
 	"sakur4/internal/access"
@@ -45,6 +46,7 @@ type Daemon struct {
 
 	proxy   *proxy.Proxy
 	mcp     http.Handler
+	dreamer *dream.Dreamer
 	server  *http.Server
 	backend *backend.Backend
 	shrink  *time.Timer
@@ -87,7 +89,7 @@ func Start(config Config, store *fabric.Store, listener net.Listener) (*Daemon, 
 	d.server = NewHTTPServer(d, config.Log)
 
 	tools, stopTools := StartGateway(d.gatewayConfig(config, store, guard), config.Quiet)
-	d.mcp = tools.Handler()
+	d.mcp, d.dreamer = tools.Handler(), tools.Dreamer
 	ctx, cancel := context.WithCancel(context.Background())
 	d.stop = func() { cancel(); stopTools() }
 	d.work.Go(func() {
@@ -111,6 +113,9 @@ func (d *Daemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.TrimSuffix(r.URL.Path, "/") == MCPPath {
 		d.mcp.ServeHTTP(w, r)
 		return
+	}
+	if r.Method == http.MethodPost { // what is polled, such as /health, must not hold the consolidator off
+		defer d.dreamer.Enter()()
 	}
 	d.proxy.ServeHTTP(w, r)
 }

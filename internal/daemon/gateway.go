@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"sakur4/dream"
 	"sakur4/gateway"
 )
 
@@ -15,8 +16,16 @@ import (
 func StartGateway(config gateway.Config, quiet time.Duration) (server *gateway.Server, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var work sync.WaitGroup
+	config.Dreamer = dream.New(config.Store, func(ctx context.Context) bool {
+		engine, err := config.Connect(ctx)
+		return err == nil && engine.Backend.Generating(ctx)
+	})
+	server = gateway.New(config)
 	work.Go(func() { config.Store.RunEmbedder(ctx) })
-	return gateway.New(config), func() {
+	if quiet > 0 {
+		work.Go(func() { config.Dreamer.Consolidate(ctx, quiet, server.Log) })
+	}
+	return server, func() {
 		cancel()
 		work.Wait()
 	}
