@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -21,6 +22,8 @@ type Facts struct {
 	// Llama is set when the server has llama.cpp's routes.
 	Llama     bool
 	Simulated bool
+	// Swapped is set behind llama-swap.
+	Swapped bool
 	// Loaded is false for a model that a router has not loaded, or that sleeps.
 	Loaded bool
 	Model  string
@@ -58,9 +61,18 @@ type Server struct {
 	backend *Backend
 	model   *model
 	key     string
-	// behindRouter is known before the model's own facts are, since reading those depends on it.
-	behindRouter bool
+	// behind is known before the model's own facts are, since reading those depends on it.
+	behind front
 }
+
+// front is what stands before several models, and loads them on demand.
+type front int
+
+const (
+	direct front = iota
+	router       // llama-server's own
+	swap
+)
 
 // factsAge is how long facts are used before they are read again in the background.
 const factsAge = 2 * time.Second
@@ -75,12 +87,19 @@ func (b *Backend) Server(ctx context.Context, name, clientKey string) (*Server, 
 	if err != nil && !b.models.Contains(name) {
 		return s, err
 	}
-	s.behindRouter = s.router
+	if s.Swapped {
+		s.behind = swap
+	} else if s.router {
+		s.behind = router
+	}
 	fresh := newModel(name)
 	if s.model, _, _ = b.models.PeekOrAdd(name, fresh); s.model == nil {
 		s.model = fresh
 	}
 	b.models.Get(name) // marks it as used
+	if s.SwappedOut(ctx) {
+		s.Doubt()
+	}
 	return s, s.load(ctx)
 }
 
@@ -142,7 +161,7 @@ func (s *Server) Refresh(ctx context.Context) error {
 		s.backend.config.Log.Debug("could not read the server's settings", "error", err)
 		return err
 	}
-	if s.behindRouter && facts.identity == "" && m.facts.identity != "" { // unloaded: what was known still stands
+	if s.behind != direct && facts.identity == "" && m.facts.identity != "" { // unloaded: what was known still stands
 		facts = m.facts
 		facts.Loaded = false
 	}
@@ -170,27 +189,34 @@ func (s *Server) Doubt() {
 }
 
 func (s *Server) readFacts(ctx context.Context) (Facts, error) {
+	unloaded := Facts{Llama: true, router: true, Swapped: s.behind == swap}
+	if s.SwappedOut(ctx) {
+		return s.listedWindow(ctx, unloaded)
+	}
 	body, err := s.call(ctx, "/props", nil, nil)
 	props, status := gjson.ParseBytes(body), statusOf(err)
 	window := props.Get("default_generation_settings.n_ctx")
 	switch {
-	case status == http.StatusBadRequest && s.behindRouter:
-		return Facts{Llama: true, router: true}, nil // the model is not loaded
+	case status == http.StatusBadRequest && s.behind == router:
+		return unloaded, nil
 	case err != nil && (status == 0 || status == http.StatusServiceUnavailable || unauthorized(err)):
 		return Facts{}, err
 	case err == nil && props.Get("role").Str == "router":
-		return Facts{Llama: true, router: true}, nil
+		return unloaded, nil
+	case !window.Exists(): // not llama.cpp
+		if s.model.name == "" {
+			if _, unloaded.Swapped = s.running(ctx); unloaded.Swapped {
+				return unloaded, nil
+			}
+		}
+		return s.listedWindow(ctx, Facts{Loaded: true, Swapped: s.behind == swap, Model: s.model.name, identity: "plain " + s.model.name})
 	}
-	listed, listErr := s.listedModel(ctx)
-	if listErr != nil {
-		return Facts{}, listErr
-	}
-	if !window.Exists() { // not llama.cpp
-		size := cmp.Or(listed.Get("max_model_len").Int(), listed.Get("context_length").Int(), listed.Get("meta.n_ctx").Int())
-		return Facts{Loaded: true, Model: s.model.name, Window: int(size), identity: "plain " + s.model.name}, nil
+	listed, err := s.listedModel(ctx, s.prefix())
+	if err != nil {
+		return Facts{}, err
 	}
 	f := Facts{
-		Llama: true, router: s.behindRouter, Loaded: !props.Get("is_sleeping").Bool(), Simulated: props.Get("simulated").Bool(),
+		Llama: true, router: s.behind != direct, Swapped: s.behind == swap, Loaded: !props.Get("is_sleeping").Bool(), Simulated: props.Get("simulated").Bool(),
 		Model: cmp.Or(s.model.name, props.Get("model_alias").Str, props.Get("model_path").Str), Build: props.Get("build_info").Str,
 		Window: int(window.Int()), Slots: max(1, int(props.Get("total_slots").Int())),
 		boot: props.Get("media_marker").Str, // random for each process
@@ -201,15 +227,26 @@ func (s *Server) readFacts(ctx context.Context) (Facts, error) {
 	return f, nil
 }
 
-// listedModel returns the model's entry in /v1/models, or the only entry.
-func (s *Server) listedModel(ctx context.Context) (gjson.Result, error) {
-	body, err := s.backend.call(ctx, s.key, "/v1/models", nil, nil)
+// listedWindow adds the window that /v1/models gives, under the name that vLLM, OpenRouter, Groq or llama.cpp has for it.
+func (s *Server) listedWindow(ctx context.Context, f Facts) (Facts, error) {
+	listed, err := s.listedModel(ctx, "")
+	for _, name := range []string{"max_model_len", "context_length", "context_window", "meta.n_ctx"} {
+		f.Window = cmp.Or(f.Window, max(0, int(listed.Get(name).Int())))
+	}
+	return f, err
+}
+
+// listedModel returns the model's entry in the /v1/models under prefix. The only entry of a server with one model serves for any name.
+func (s *Server) listedModel(ctx context.Context, prefix string) (gjson.Result, error) {
+	body, err := s.backend.call(ctx, s.key, prefix+"/v1/models", nil, nil)
 	if err != nil && (!Answered(err) || statusOf(err) >= http.StatusBadGateway) {
 		return gjson.Result{}, err
 	}
 	entries := gjson.GetBytes(body, "data").Array()
 	for _, entry := range entries {
-		if len(entries) == 1 || entry.Get("id").Str == s.model.name {
+		isNamed := func(name gjson.Result) bool { return name.Str == s.model.name }
+		sole := len(entries) == 1 && (s.behind != swap || prefix != "")
+		if sole || isNamed(entry.Get("id")) || slices.ContainsFunc(entry.Get("meta.llamaswap.aliases").Array(), isNamed) {
 			return entry, nil
 		}
 	}
@@ -219,12 +256,20 @@ func (s *Server) listedModel(ctx context.Context) (gjson.Result, error) {
 // call makes a control call about this model.
 func (s *Server) call(ctx context.Context, path string, query url.Values, body []byte) ([]byte, error) {
 	query, body = s.routed(query, body)
-	return s.backend.call(ctx, s.key, path, query, body)
+	return s.backend.call(ctx, s.key, s.prefix()+path, query, body)
+}
+
+// prefix is where the model's own routes lie.
+func (s *Server) prefix() string {
+	if s.behind == swap {
+		return "/upstream/" + s.model.name
+	}
+	return ""
 }
 
 // routed names the model where a router looks for it, and forbids loading it.
 func (s *Server) routed(query url.Values, body []byte) (url.Values, []byte) {
-	if !s.behindRouter {
+	if s.behind == direct {
 		return query, body
 	}
 	routed := url.Values{"model": {s.model.name}, "autoload": {"false"}}

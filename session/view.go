@@ -121,8 +121,8 @@ func (t *Turn) storedMark(ctx context.Context, keys ...fabric.Hash) (int, *mark)
 	if err != nil || n < 0 {
 		return -1, nil
 	}
-	// Only an accepted key has marks in the store, and a server that is not llama.cpp's cannot be asked beforehand.
-	t.accepted = t.accepted || !t.server.Llama
+	// Only an accepted key has marks in the store, and only llama-server itself can be asked beforehand.
+	t.accepted = t.accepted || !t.server.Llama || t.server.Swapped
 	t.marks.Add(keys[n], m)
 	return n, m
 }
