@@ -146,7 +146,22 @@ func asks(c Chat) []Span {
 	for c.Role(last) != User {
 		last--
 	}
-	return []Span{askAt(c, first), askAt(c, last)}
+	return append(openReply(c, last), askAt(c, first), askAt(c, last))
+}
+
+// openReply returns the round of the plain reply that the assistant went on from by itself, if that
+// is the one reply between the user's last words and message i. Templates that make users and plain
+// replies take turns need it before the user's next message.
+func openReply(c Chat, i int) (round []Span) {
+	for j := i - 1; j >= 0 && c.Role(j) != User; j-- {
+		if j+1 < i && c.Role(j) == Assistant && c.Role(j+1) == Assistant && c.Message(j).Calls == nil {
+			if round != nil {
+				return nil
+			}
+			round = []Span{RoundAt(c, j)}
+		}
+	}
+	return round
 }
 
 // askAt returns what must stay with user message i. A plain reply before it

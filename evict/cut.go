@@ -83,6 +83,9 @@ func (k *cutter) headEnd() int {
 			end = round.To
 		}
 	}
+	if open := openReply(k, end); open != nil {
+		return max(open[0].From, Opening(k).To)
+	}
 	return end
 }
 
@@ -106,8 +109,8 @@ func (k *cutter) chooseTail() {
 
 func (k *cutter) evictUpTo(end int, wanted []Span) {
 	k.next.Gap.To, k.next.Kept = end, nil
-	for _, s := range slices.Concat(wanted, asks(k)) {
-		if k.next.Gap.Has(s.From) {
+	for _, s := range slices.Concat(wanted, asks(k), openReply(k, end)) {
+		if k.next.Gap.Has(s.From) && k.prev.ShownUpTo(s.To-1) >= s.From {
 			k.next.Kept = append(k.next.Kept, s)
 		}
 	}

@@ -23,8 +23,8 @@ func (p Plan) HasFold(id string) bool {
 // results, the user's first and latest messages, and the alternation of roles that templates demand.
 func Foldable(c Chat, p Plan, s Span) []Span {
 	c = p.Over(c)
-	if ends := asks(c); ends != nil {
-		s.From = max(s.From, ends[0].To)
+	if first := slices.Index(rolesOf(c, Span{0, c.Len()}), User); first >= 0 {
+		s.From = max(s.From, RoundAt(c, first).To)
 	}
 	s.From, s.To = max(s.From, Opening(c).To), min(s.To, Carrier(c))
 	// A cut while the fold was open has parted it.
@@ -41,7 +41,7 @@ func foldable(c Chat, from, to int) (hidden []Span) {
 	}
 	hide := func(end int) {
 		if from < end {
-			hidden = append(hidden, Span{from, end})
+			hidden = append(hidden, balanced(c, Span{from, end})...)
 		}
 	}
 	ask := -1
@@ -70,6 +70,22 @@ func foldable(c Chat, from, to int) (hidden []Span) {
 	return hidden
 }
 
+// balanced spares the last to speak in s, where an open reply would leave users and replies out of turn.
+func balanced(c Chat, s Span) []Span {
+	speakers, last, isOpen := 0, Span{}, openReply(c, s.From) != nil
+	for i := s.From; i < s.To; i++ {
+		if c.Role(i) == User {
+			speakers, last = speakers+1, Span{i, i + 1}
+		} else if c.Role(i) == Assistant && c.Message(i).Calls == nil {
+			speakers, last, isOpen = speakers+1, RoundAt(c, i), isOpen || c.Role(i+1) == Assistant
+		}
+	}
+	if speakers%2 == 0 || !isOpen {
+		return []Span{s}
+	}
+	return joined([]Span{{s.From, last.From}, {last.To, s.To}})
+}
+
 func rolesOf(c Chat, s Span) (roles []Role) {
 	for i := s.From; i < s.To; i++ {
 		roles = append(roles, c.Role(i))
@@ -88,7 +104,8 @@ func Close(c Chat, prev Plan, f Fold, hidden []Span, l Limits) (Plan, Report) {
 	next := prev
 	next.Folded = joined(slices.Concat(prev.Folded, hidden))
 	next.Kept = slices.DeleteFunc(slices.Clone(prev.Kept), func(s Span) bool {
-		return f.Span.Has(s.From) && f.Span.Has(s.To-1) && !slices.Contains(rolesOf(c, s), User)
+		isRead := c.Message(s.From).Calls != nil && !slices.Contains(rolesOf(c, s), User)
+		return isRead && f.Span.Has(s.From) && f.Span.Has(s.To-1)
 	})
 	next.Clips = slices.DeleteFunc(slices.Clone(prev.Clips), func(clip Clip) bool { return !next.Shows(clip.At) })
 

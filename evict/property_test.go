@@ -26,6 +26,12 @@ func randomRound(r *rand.Rand, id, window int, unruly bool) []turn {
 		return append(use("bash", "command", "ls", bulk()), words...)
 	case n == 4 && unruly:
 		return slices.Concat(reply("First this."), use("bash", "command", "ls", bulk()))
+	case n == 6: // the assistant goes on after a reply, and the user answers some results later
+		calls := use([]string{"read", "edit"}[id%2], "path", "file_0", bulk())
+		for range r.IntN(3) {
+			calls = append(calls, use("bash", "command", "ls", bulk())...)
+		}
+		return slices.Concat(reply("First this."), calls, words)
 	case n == 5:
 		return use("bash", "command", "ls", bulk(), bulk(), bulk())
 	default:
@@ -102,6 +108,7 @@ func checkMessages(t *testing.T, c *script, prev, p Plan, l Limits, alternates b
 	if promised := tailStart(c, prev.Clips, prev.Gap.To, l.Tail); p.Gap.To > max(promised, p.Gap.From) {
 		whole := p
 		whole.Gap.To, whole.Clips, whole.Notes = promised, prev.Clips, nil
+		whole.Kept = slices.Concat(p.Kept, openReply(c, promised))
 		if whole.Tokens(c, math.MaxInt)+l.Digests <= l.Ceiling {
 			t.Fatalf("the tail starts at %d, though there is room from %d", p.Gap.To, promised)
 		}

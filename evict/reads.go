@@ -32,8 +32,8 @@ func (k *cutter) workingReads(tail, budget int) []Span {
 	}
 	var kept []Span
 	for _, round := range slices.Backward(rounds) {
-		// A round that ends with the user could break the alternation of roles.
-		if wanted[round] && round.To <= tail && k.Role(round.To-1) == Tool && k.Tokens(round, k.next.Clips) <= budget {
+		// A round that opens with a plain reply, or ends with the user, could break the alternation of roles.
+		if wanted[round] && round.To <= tail && k.Message(round.From).Calls != nil && k.Role(round.To-1) == Tool && k.Tokens(round, k.next.Clips) <= budget {
 			kept, budget = append(kept, round), budget-k.Tokens(round, k.next.Clips)
 		}
 	}
