@@ -85,7 +85,8 @@ func (x *search) factHits(c conn, best map[EpisodeID]Hit) (hits []Hit, err error
 		for number, fact := range e.facts() {
 			if coverage := x.coverage(fact.String()); coverage > 0 {
 				hit := derived(best[e.ID], FactHit, fact.String(), coverage)
-				hit.Passage, matches = number, append(matches, hit)
+				hit.Passage = number
+				matches = append(matches, hit)
 			}
 		}
 		slices.SortStableFunc(matches, func(a, b Hit) int { return cmp.Compare(b.Coverage, a.Coverage) })

@@ -60,6 +60,16 @@ func Compare(before, after Reading) *Comparison {
 
 func sameText(a, b line) bool { return a.text == b.text }
 
+// holds reports whether lines has all of part in a row.
+func holds(lines, part []line) bool {
+	for ; len(lines) >= len(part); lines = lines[1:] {
+		if slices.EqualFunc(lines[:len(part)], part, sameText) {
+			return true
+		}
+	}
+	return false
+}
+
 // numbered returns the index of the first line whose number is at least n.
 func numbered(lines []line, n int) int {
 	i, _ := slices.BinarySearchFunc(lines, n, func(l line, n int) int { return l.number - n })
@@ -98,7 +108,7 @@ func (c *Comparison) Check(start, end, size int) (verdict Verdict, now string) {
 	touched := (old.from < j || j == len(c.old)) && (old.to > i || i == 0)
 	isGap := func(l line) bool { return len(l.text) < longLine && gap.MatchString(l.text) }
 	switch {
-	case len(was)+len(is) == 0, !touched, 0 < i && j < len(c.old) && strings.Contains(c.after.Body, c.before.Body[start:end]):
+	case len(was)+len(is) == 0, !touched, 0 < i && j < len(c.old) && holds(is, c.old[i:j]):
 		if covered {
 			return Same, ""
 		}

@@ -34,15 +34,18 @@ func unwrap(text string) output {
 		return o
 	}
 	o, head := output{body: text}, text[:min(len(text), longestPreamble)]
+	after := func(mark string) string {
+		if !strings.Contains(head, mark) {
+			return text
+		}
+		_, rest, _ := strings.Cut(text, mark)
+		return strings.TrimPrefix(strings.TrimPrefix(rest, "\r"), "\n")
+	}
 	switch {
 	case strings.HasPrefix(text, "<returncode>"):
-		if i := strings.Index(head, "<output>\n"); i >= 0 {
-			o.body = strings.TrimSuffix(strings.TrimSpace(text[i+len("<output>\n"):]), "</output>")
-		}
+		o.body = strings.TrimSuffix(strings.TrimRight(after("<output>"), " \r\n"), "</output>")
 	case hasAnyPrefix(text, preamble):
-		if i := strings.Index(head, "\nOutput:\n"); i >= 0 {
-			o.body = text[i+len("\nOutput:\n"):]
-		}
+		o.body = after("\nOutput:")
 	}
 	first, _, _ := strings.Cut(head, "\n")
 	if strings.HasPrefix(first, "Chunk ID: ") || strings.HasPrefix(first, "Wall time: ") {
@@ -70,6 +73,7 @@ func unwrapJSON(text string) (o output, ok bool) {
 		return o, false
 	}
 	var hasBody, counted bool
+	var complaint string
 	for key, value := range gjson.Parse(text).ForEach {
 		switch key.Str {
 		case "output", "stdout", "content":
@@ -82,7 +86,12 @@ func unwrapJSON(text string) (o output, ok bool) {
 			o.exit, o.exited = int(value.Int()), value.Type == gjson.Number
 		case "total_lines":
 			counted = true
+		case "error", "stderr":
+			complaint = value.Str
 		}
+	}
+	if o.body == "" && complaint != "" {
+		o.body = "Error: " + complaint
 	}
 	return o, hasBody && (o.exited || counted)
 }

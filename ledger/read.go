@@ -29,24 +29,14 @@ func cleanPath(folder, file string) string {
 }
 
 var (
-	readingTools = []string{"read", "view", "open", "cat", "getfile", "get_file", "show_file"}
-	shellTools   = []string{"bash", "shell", "exec", "terminal", "command", "editor", "edit_tool"}
+	// readingTool allows for the prefix that a host gives a server's tool.
+	readingTool = regexp.MustCompile(`(?i)(?:^|[_.:/-])(?:(?:read|view|open|cat)(?:_?text)?(?:_?file)?|(?:get|show)_?file|file_?read)(?:_contents?)?$`)
+	commandTool = regexp.MustCompile(`(?i)bash|shell|exec|terminal|command|editor|edit_tool`)
 )
-
-func nameHas(tool string, words []string) bool {
-	tool = strings.ToLower(tool)
-	for _, word := range words {
-		// "cat" must not be the middle of "locate", nor "view" the end of "preview".
-		if i := strings.Index(tool, word); i == 0 || i > 0 && (len(word) > 4 || tool[i-1] < 'a') {
-			return true
-		}
-	}
-	return false
-}
 
 // MayRead reports whether some call of this tool could read a file. An unnamed one could.
 func MayRead(tool string) bool {
-	return tool == "" || nameHas(tool, readingTools) || nameHas(tool, shellTools)
+	return tool == "" || commandTool.MatchString(tool) || readingTool.MatchString(tool)
 }
 
 // ReadBy returns the file that a tool call shows, if it shows one and nothing else.
@@ -61,7 +51,7 @@ func ReadBy(tool, arguments string) (Read, bool) {
 		return value
 	}
 	file, command := arg("file_path", "filePath", "path", "absolute_path", "target_file", "filename", "file").Str, arg("command", "cmd")
-	if file == "" || !nameHas(tool, readingTools) && command.Str != "view" {
+	if file == "" || !readingTool.MatchString(tool) && command.Str != "view" {
 		if words := command.Array(); len(words) == 3 && strings.HasPrefix(words[1].Str, "-") && strings.HasSuffix(words[1].Str, "c") {
 			command = words[2] // as in ["bash", "-lc", "cat x"]
 		}

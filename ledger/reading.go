@@ -16,7 +16,7 @@ type Reading struct {
 var (
 	missing = regexp.MustCompile(`(?i)no such file|file (?:does not exist|not found)|ENOENT|\bpath \S+ does not exist`)
 	// refusal opens a harness's answer that is not the file.
-	refusal = regexp.MustCompile(`(?i)^\W{0,2}(?:(?:tool_use_)?error["\s]*[:>]|error (?:reading|executing|calling)|E[A-Z]{4,}: |(?:cat|sed|nl|head): |` +
+	refusal = regexp.MustCompile(`(?i)^\W{0,2}(?:tool_use_error>|error>|(?-i:Error|ERROR): |error"?:.*$|error (?:reading|executing|calling)|(?-i:E[A-Z]{4,}): |(?:cat|sed|nl|head): |` +
 		`file (?:unchanged|not found|does not exist|content \(|has not changed)|no such file|permission denied|system-reminder>|the user (?:doesn't|rejected|denied)|` +
 		`request interrupted|tool execution aborted)`)
 	// stub is what a client leaves in place of an old result.
