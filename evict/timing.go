@@ -7,6 +7,7 @@ import (
 
 // Due returns why c, whose prompt under p has the given size, should be cut now, or "".
 func Due(c Chat, p Plan, l Limits, tokens int, shift bool) string {
+	c = p.Over(c)
 	earliest, latest := l.Trigger, l.Trigger
 	if l.Early && !shift {
 		earliest, latest = l.season(c, p)
@@ -37,6 +38,7 @@ func (l Limits) season(c Chat, p Plan) (earliest, latest int) {
 // sizes of this chat's turns. A turn larger than the tail is left out of the
 // reckoning: it makes a cut cheap by itself.
 func Near(c Chat, p Plan, l Limits, tokens int, pace Pace) bool {
+	c = p.Over(c)
 	next := min(slices.Max(append(slices.Clip(pace.Growth), 0)), l.Tail)
 	return tokens+next > l.Trigger && worthCutting(c, p, l)
 }

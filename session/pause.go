@@ -12,6 +12,7 @@ import (
 	"sakur4/backend/shift"
 	"sakur4/chat"
 	"sakur4/evict"
+	"sakur4/fabric"
 	"sakur4/receipt"
 )
 
@@ -100,7 +101,9 @@ func (t *Turn) prefillCut(ctx context.Context, lease *backend.Lease, last *sent)
 		return err
 	}
 	err = lease.Step(ctx, func() error {
-		if err := t.leave(t.offer(t.conv.Len()-1, c)); err != nil {
+		if err := t.leave(t.offer(t.conv.Len()-1, c)); errors.Is(err, fabric.ErrForgotten) {
+			return backend.ErrInterrupted
+		} else if err != nil {
 			t.config.Log.Warn("fault", "part", receipt.Store, "session", t.scope.Session, "error", err)
 		}
 		last.pause.view.Store(c.view)
