@@ -1,74 +1,19 @@
+//go:build unix
+
 package fabric
 
 import (
-	"context"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
-
-	"github.com/zeebo/xxh3"
 )
 
-var episodeCount = flag.Int("episodes", 100_000, "size of the store in BenchmarkLargeStore")
-
-// A corpus makes agent chats whose words follow Zipf's law over 200,000 of them, so that a query's common
-// terms are in most episodes. An episode averages about 700 bytes.
-type corpus struct {
-	dice *rand.Rand
-	zipf *rand.Zipf
-}
-
-func newCorpus(seed uint64) corpus {
-	dice := rand.New(rand.NewPCG(seed, 0))
-	return corpus{dice, rand.NewZipf(dice, 1.1, 10, 200_000)}
-}
-
-func (c corpus) text(words int) string {
-	var text []byte
-	for i := range words {
-		for rank := c.zipf.Uint64() + 80; rank > 0; rank /= 80 {
-			text = append(text, "bcdfghklmnprstvz"[rank%16], "aeiou"[rank%80/16])
-		}
-		text = append(text, "         \n"[i%10])
-	}
-	return string(text)
-}
-
-func (c corpus) chat(scope Scope, episodes int) []Episode {
-	lines := make([]string, episodes)
-	for i := range lines {
-		switch {
-		case i%10 == 0:
-			lines[i] = "user: " + c.text(5+c.dice.IntN(40))
-		case i%2 == 1:
-			lines[i] = "assistant: " + c.text(10+c.dice.IntN(100))
-		default:
-			lines[i] = "tool: " + c.text(1+int(c.dice.ExpFloat64()*260))
-		}
-	}
-	return script(scope, lines...)
-}
-
-// noise is an embedder that costs nothing, so that the store's share is what is measured.
-type noise struct{}
-
-func (noise) Model() string { return "noise" }
-
-func (noise) Embed(_ context.Context, texts []string) (vectors [][]float32, _ error) {
-	for _, text := range texts {
-		dice, v := rand.New(rand.NewPCG(xxh3.HashString(text), 0)), make([]float32, 384)
-		for i := range v {
-			v[i] = dice.Float32() - 0.5
-		}
-		vectors = append(vectors, v)
-	}
-	return vectors, nil
-}
+var episodeCount = flag.Int("episodes", 100_000, "size of the store in BenchmarkLargeStore and BenchmarkEncryption")
 
 // reportMemory reports the process's resident memory, now and at its peak, where /proc tells.
 func reportMemory(b *testing.B) {
@@ -83,83 +28,184 @@ func reportMemory(b *testing.B) {
 	}
 }
 
-func latencies(b *testing.B, op func()) {
-	var times []time.Duration
-	for b.Loop() {
-		start := time.Now()
-		op()
-		times = append(times, time.Since(start))
+// A cost is how long something took, and the CPU time of all threads, which a busy machine sways less.
+type cost struct{ wall, cpu time.Duration }
+
+func costOf(op func()) cost {
+	cpu := func() time.Duration {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	slices.Sort(times)
-	b.ReportMetric(times[len(times)/2].Seconds()*1e3, "p50-ms")
-	b.ReportMetric(times[len(times)*95/100].Seconds()*1e3, "p95-ms")
+	start, used := time.Now(), cpu()
+	op()
+	return cost{time.Since(start), cpu() - used}
+}
+
+func latencies(b *testing.B, op func()) {
+	var walls, cpus []time.Duration
+	for b.Loop() {
+		c := costOf(op)
+		walls, cpus = append(walls, c.wall), append(cpus, c.cpu)
+	}
+	for prefix, times := range map[string][]time.Duration{"": walls, "cpu-": cpus} {
+		slices.Sort(times)
+		b.ReportMetric(times[len(times)/2].Seconds()*1e3, prefix+"p50-ms")
+		b.ReportMetric(times[len(times)*95/100].Seconds()*1e3, prefix+"p95-ms")
+	}
 	reportMemory(b)
 }
 
-// BenchmarkLargeStore fills one project as the proxy would, two episodes to a transaction, and searches it.
-func BenchmarkLargeStore(b *testing.B) {
-	const chatLength = 500
-	ctx, path, c := b.Context(), tempPath(b), newCorpus(1)
-	s := openAt(b, path, Options{})
-	var reach Reach
-	start := time.Now()
-	for n := 0; n < *episodeCount; n += chatLength {
-		scope := Scope{Session: fmt.Sprint(n)}
-		chat := c.chat(scope, chatLength)
-		reach = Reach{Root: chat[0].Root, Path: []EpisodeID{0}}
-		for turn := range slices.Chunk(chat, 2) {
-			reach.Path = append(reach.Path, must(s.Record(ctx, scope, reach.Path[len(reach.Path)-1], turn))(b)...)
-		}
-		reach.Path = reach.Path[1:]
-	}
-	recorded := time.Since(start) // and searchable; this includes making the text
-	s.stopIndexer()
-	check(b, s.index(ctx))
-	ingest := time.Since(start)
-	b.Run("ingest", func(b *testing.B) {
+// report gives figures that were taken once a line of their own.
+func report(b *testing.B, name string, figures map[string]float64) {
+	b.Run(name, func(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(float64(*episodeCount)/recorded.Seconds(), "recorded/s")
-		b.ReportMetric(float64(*episodeCount)/ingest.Seconds(), "indexed/s")
-		b.ReportMetric(float64(must(os.Stat(path))(b).Size())/(1<<20), "file-MB")
+		for unit, value := range figures {
+			b.ReportMetric(value, unit)
+		}
 		reportMemory(b)
 	})
+}
 
-	project := reach
-	project.Project = true
-	searches := func(b *testing.B, s *Store) {
-		for _, scope := range []struct {
-			name string
-			q    Query
-		}{{"project", Query{}}, {"chat", Query{Reach: &reach, Limit: 96, Neighbours: true}}, {"chat+project", Query{Reach: &project, Limit: 96, Neighbours: true}}} {
-			b.Run(scope.name, func(b *testing.B) {
-				c := newCorpus(2)
-				latencies(b, func() {
-					scope.q.Text = c.text(2 + c.dice.IntN(7))
-					must(s.Search(ctx, scope.q))(b)
-				})
-			})
+// A largeStore is one project of chats with 500 episodes each.
+type largeStore struct {
+	path    string
+	options Options
+	reach   Reach // of its last chat
+}
+
+// fill records as the proxy would, two episodes to a transaction, and indexes. Its cost includes making the text.
+func (l *largeStore) fill(b *testing.B) cost {
+	const chatLength = 500
+	l.path = tempPath(b)
+	ctx, s, c := b.Context(), l.open(b), newCorpus(1)
+	defer s.Close()
+	return costOf(func() {
+		for n := 0; n < *episodeCount; n += chatLength {
+			scope := Scope{Session: fmt.Sprint(n)}
+			chat, path := c.chat(scope, chatLength), []EpisodeID{0}
+			for turn := range slices.Chunk(chat, 2) {
+				path = append(path, must(s.Record(ctx, scope, path[len(path)-1], turn))(b)...)
+			}
+			l.reach = Reach{Root: chat[0].Root, Path: path[1:]}
+		}
+		s.stopIndexer()
+		check(b, s.index(ctx))
+	})
+}
+
+func (l *largeStore) open(b *testing.B) *Store { return openAt(b, l.path, l.options) }
+
+func (l *largeStore) megabytes(b *testing.B) float64 {
+	return float64(must(os.Stat(l.path))(b).Size()) / (1 << 20)
+}
+
+// embed stores a vector for every passage and word.
+func (l *largeStore) embed(b *testing.B) cost {
+	l.options.Embedder, l.options.VecPath = noise{}, os.Getenv("SAKUR4_SQLITE_VEC_PATH")
+	s := l.open(b)
+	defer s.Close()
+	return costOf(func() { settle(b, s) })
+}
+
+// scopes are the CLI's search, the proxy's by default, and the proxy's with --recall-scope project.
+var scopes = []string{"project", "chat", "chat+project"}
+
+// searcher returns a function that makes the next of a fixed series of searches, of two to eight words.
+func (l *largeStore) searcher(b *testing.B, scope string) func() {
+	s, c, q := l.open(b), newCorpus(2), Query{}
+	if reach := l.reach; scope != "project" {
+		reach.Project = scope == "chat+project"
+		q = Query{Reach: &reach, Limit: 96, Neighbours: true}
+	}
+	return func() {
+		q.Text = c.text(2 + c.dice.IntN(7))
+		check(b, must(s.Search(b.Context(), q))(b).Degraded)
+	}
+}
+
+// BenchmarkLargeStore fills a store and uses it, first with keywords alone and then with vectors.
+func BenchmarkLargeStore(b *testing.B) {
+	var l largeStore
+	ingest := func(b *testing.B, c cost) {
+		n := float64(*episodeCount)
+		report(b, "ingest", map[string]float64{"episodes/s": n / c.wall.Seconds(), "cpu-µs/episode": c.cpu.Seconds() * 1e6 / n, "file-MB": l.megabytes(b)})
+	}
+	searches := func(b *testing.B) {
+		for _, scope := range scopes {
+			b.Run(scope, func(b *testing.B) { latencies(b, l.searcher(b, scope)) })
 		}
 	}
-	b.Run("keyword", func(b *testing.B) { searches(b, s) })
-	b.Run("open+search", func(b *testing.B) {
-		latencies(b, func() {
-			s := must(Open(ctx, path, Options{}))(b)
-			must(s.Search(ctx, Query{Text: c.text(4)}))(b)
-			check(b, s.Close())
+	filled := l.fill(b)
+	b.Run("keyword", func(b *testing.B) {
+		ingest(b, filled)
+		searches(b)
+		b.Run("open+search", func(b *testing.B) {
+			c := newCorpus(2)
+			latencies(b, func() {
+				s := must(Open(b.Context(), l.path, Options{}))(b)
+				must(s.Search(b.Context(), Query{Text: c.text(4)}))(b)
+				check(b, s.Close())
+			})
 		})
 	})
 	b.Run("vectors", func(b *testing.B) {
-		s := openAt(b, path, Options{Embedder: noise{}, VecPath: os.Getenv("SAKUR4_SQLITE_VEC_PATH")})
-		w, start := embedWorker{Store: s}, time.Now()
-		for !must(w.step(ctx))(b) {
+		ingest(b, l.embed(b))
+		searches(b)
+	})
+	b.Run("upkeep", func(b *testing.B) {
+		once := func(name string, op func()) {
+			c := costOf(op)
+			report(b, name, map[string]float64{"s": c.wall.Seconds(), "cpu-s": c.cpu.Seconds()})
 		}
-		elapsed := time.Since(start)
-		b.Run("ingest", func(b *testing.B) {
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(float64(*episodeCount)/elapsed.Seconds(), "episodes/s")
-			b.ReportMetric(float64(must(s.Info(ctx))(b).Vectors), "vectors")
+		s := l.open(b)
+		once("backup", func() { check(b, s.Backup(b.Context(), tempPath(b))) })
+		once("forget", func() { forget(b, s, Choice{Session: "0"}) })
+		check(b, s.Close())
+		once("encrypt", func() { must(Encrypt(b.Context(), l.path, testKey))(b) })
+	})
+}
+
+// BenchmarkEncryption does the same work on a plain store and an encrypted one, and reports the ratios.
+func BenchmarkEncryption(b *testing.B) {
+	clear, keyed := &largeStore{}, &largeStore{options: Options{Key: testKey}}
+	ratios := func(clear, keyed cost) map[string]float64 {
+		return map[string]float64{"times-plain": float64(keyed.wall) / float64(clear.wall), "cpu-times-plain": float64(keyed.cpu) / float64(clear.cpu)}
+	}
+	// The stores take turns, so that a change in the machine's load reaches both.
+	compare := func(b *testing.B, ops ...func()) {
+		var totals [2]cost
+		for b.Loop() {
+			for i, op := range ops {
+				c := costOf(op)
+				totals[i] = cost{totals[i].wall + c.wall, totals[i].cpu + c.cpu}
+			}
+		}
+		b.ReportMetric(0, "ns/op")
+		for unit, ratio := range ratios(totals[0], totals[1]) {
+			b.ReportMetric(ratio, unit)
+		}
+	}
+	searches := func(b *testing.B) {
+		for _, scope := range scopes {
+			b.Run(scope, func(b *testing.B) { compare(b, clear.searcher(b, scope), keyed.searcher(b, scope)) })
+		}
+	}
+	filled := ratios(clear.fill(b), keyed.fill(b))
+	filled["size-times-plain"] = keyed.megabytes(b) / clear.megabytes(b)
+	b.Run("keyword", func(b *testing.B) {
+		report(b, "ingest", filled)
+		searches(b)
+		b.Run("open", func(b *testing.B) {
+			opener := func(l *largeStore) func() {
+				return func() { check(b, must(Open(b.Context(), l.path, l.options))(b).Close()) }
+			}
+			compare(b, opener(clear), opener(keyed))
 		})
-		searches(b, s)
+	})
+	b.Run("vectors", func(b *testing.B) {
+		report(b, "ingest", ratios(clear.embed(b), keyed.embed(b)))
+		searches(b)
 	})
 }
 
