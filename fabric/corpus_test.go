@@ -60,4 +60,3 @@ func (noise) Embed(_ context.Context, texts []string) (vectors [][]float32, _ er
 	}
 	return vectors, nil
 }
-

@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -47,36 +46,56 @@ type draft struct {
 // newDraft packs entries. Those with one key are joined, and must be in the order of their episodes.
 func newDraft(after, upto EpisodeID, entries []entry) draft {
 	d := draft{after: after, upto: upto}
-	type place struct {
-		key   termKey
-		entry int
+	for _, e := range entries {
+		d.size += len(e.data) + 9
 	}
-	order := make([]place, len(entries))
-	for i, e := range entries {
-		order[i], d.size = place{e.key, i}, d.size+len(e.data)+9
-	}
-	slices.SortFunc(order, func(a, b place) int {
-		if a.key != b.key {
-			return cmp.Compare(a.key, b.key)
-		}
-		return a.entry - b.entry
-	})
 	d.bits = min(bits.Len(uint(d.size/bucketSize)), bucketBits)
+	free := make([]byte, 0, d.size+len(entries))
 	d.buckets, d.size = make([][]byte, 1<<d.bits), 0
 
 	var joined list
-	for len(order) > 0 {
+	for order := byKey(entries); len(order) > 0; {
 		key := order[0].key
 		joined = list{data: joined.data[:0]}
 		for ; len(order) > 0 && order[0].key == key; order = order[1:] {
 			joined.join(entries[order[0].entry].data)
 		}
 		bucket := &d.buckets[d.bucket(key)]
+		if *bucket == nil {
+			*bucket = free
+		}
 		*bucket = binary.AppendUvarint(binary.BigEndian.AppendUint64(*bucket, uint64(key)), uint64(len(joined.data)))
 		*bucket = append(*bucket, joined.data...)
-		d.size += len(joined.data) + 9
+		free, d.size = (*bucket)[len(*bucket):], d.size+len(joined.data)+9
 	}
 	return d
+}
+
+type keyedIndex struct {
+	key   termKey
+	entry int
+}
+
+// byKey returns the order of a stable sort. Keys are uniform, so their leading bits put each nearly in its place.
+func byKey(entries []entry) []keyedIndex {
+	shift := 64 - bits.Len(uint(len(entries)/4))
+	next := make([]int32, 1<<(64-shift)+1)
+	for _, e := range entries {
+		next[e.key>>shift+1]++
+	}
+	for i := 1; i < len(next); i++ {
+		next[i] += next[i-1]
+	}
+	order := make([]keyedIndex, len(entries))
+	for i, e := range entries {
+		at := next[e.key>>shift]
+		next[e.key>>shift]++
+		for ; at > 0 && order[at-1].key > e.key; at-- {
+			order[at] = order[at-1]
+		}
+		order[at] = keyedIndex{e.key, i}
+	}
+	return order
 }
 
 func appendEntries(entries []entry, bucket []byte) []entry {
@@ -110,6 +129,12 @@ func (c conn) deleteSegment(g segment) error {
 
 // entries returns all of the segments' entries, oldest segment first.
 func (c conn) entries(segments []segment) (entries []entry, err error) {
+	const smallestEntry = 12
+	size := 0
+	for _, g := range segments {
+		size += g.size
+	}
+	entries = make([]entry, 0, size/smallestEntry/2) // growing is slow, and most hold more
 	var bucket sealed
 	for _, g := range segments {
 		first, last := g.rows()

@@ -122,7 +122,11 @@ func fold(word string) string {
 }
 
 func stem(word string) string {
-	env := snowballstem.NewEnv(cmp.Or(irregular[word], word))
+	// No suffix ends in another character, and that spares numbers and most hashes the slow part.
+	if word = cmp.Or(irregular[word], word); strings.TrimRight(word, "cdegilmnrsty") == word {
+		return word
+	}
+	env := snowballstem.NewEnv(word)
 	english.Stem(env)
 	return env.Current()
 }

@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 	"unicode/utf8"
+
+	"github.com/blevesearch/snowballstem"
+	"github.com/blevesearch/snowballstem/english"
 )
 
 func TestTerms(t *testing.T) {
@@ -73,4 +76,14 @@ func FuzzPassages(f *testing.F) {
 		newBatch(plain{}, 1).add(e, "")
 		askedPeriod(text, time.Now())
 	})
+}
+
+func TestStemsAreSnowballs(t *testing.T) {
+	for _, start := range []string{"y", "generat", "hopefulnes", "relationa", "agree", "sk", "naïvet"} {
+		for _, last := range "abcdefghijklmnopqrstuvwxyz0é" {
+			env := snowballstem.NewEnv(start + string(last))
+			english.Stem(env)
+			equal(t, start+string(last), stem(start+string(last)), env.Current())
+		}
+	}
 }
