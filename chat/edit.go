@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json/jsontext"
 	"fmt"
-	"slices"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -16,7 +15,7 @@ func (m Raw) Append(text string) Raw {
 	contents := m.contents()
 	if len(contents) == 0 {
 		closing := bytes.LastIndexByte(m, '}')
-		return m.splice(closing, closing, `,"content":`+quote(text)) // a message has at least its role or type
+		return m.edited(edit{span{closing, closing}, `,"content":` + quote(text)}) // a message has at least its role or type
 	}
 	content := contents[len(contents)-1]
 	if content.IsArray() {
@@ -24,18 +23,18 @@ func (m Raw) Append(text string) Raw {
 		for _, last = range content.ForEach {
 		}
 		if !last.Exists() {
-			return m.replace(content, quote(text))
+			return m.edited(replacing(content, quote(text)))
 		}
 		ending := member(last, "text")
 		if ending.Type != gjson.String {
-			return m.extend(content, ","+textBeside(last, text))
+			return m.edited(extending(content, ","+textBeside(last, text)))
 		}
 		content = ending
 	}
 	if content.Type != gjson.String {
-		return m.replace(content, quote(content.String()+text))
+		return m.edited(replacing(content, quote(content.String()+text)))
 	}
-	return m.extend(content, unquoted(quote(text)))
+	return m.edited(extending(content, unquoted(quote(text))))
 }
 
 // contents returns the values that hold what the message says, each a string or a list of parts.
@@ -71,47 +70,56 @@ func textPart(quoted string) string { return `{"type":"text","text":` + quoted +
 
 func end(value gjson.Result) int { return value.Index + len(value.Raw) }
 
-// extend puts more before the quote or bracket that closes value.
-func (m Raw) extend(value gjson.Result, more string) Raw {
-	return m.splice(end(value)-1, end(value)-1, more)
+// edit puts text in the place of some bytes.
+type edit struct {
+	span
+	text string
 }
 
-func (m Raw) replace(value gjson.Result, with string) Raw {
-	return m.splice(value.Index, end(value), with)
+func replacing(value gjson.Result, text string) edit {
+	return edit{span{value.Index, end(value)}, text}
 }
 
-func (m Raw) splice(from, to int, with string) Raw {
-	return slices.Concat(m[:from], Raw(with), m[to:])
+// extending puts text before the quote or bracket that closes value.
+func extending(value gjson.Result, text string) edit {
+	return edit{span{end(value) - 1, end(value) - 1}, text}
+}
+
+// edited returns a copy with the edits, which are in order.
+func (m Raw) edited(edits ...edit) Raw {
+	out, done := make(Raw, 0, len(m)), 0
+	for _, e := range edits {
+		out, done = append(append(out, m[done:e.from]...), e.text...), e.to
+	}
+	return append(out, m[done:]...)
 }
 
 // WithText returns the message with text in place of its own. Media, calls and reasoning stay.
 func (m Raw) WithText(text string) Raw {
-	var out Raw
-	done, rest := 0, quote(text)
-	put := func(from, to int, with string) { out, done = append(append(out, m[done:from]...), with...), to }
+	var edits []edit
+	rest := quote(text)
+	put := func(old gjson.Result) { edits, rest = append(edits, replacing(old, rest)), `""` }
 	for _, content := range m.contents() {
 		if !content.IsArray() {
-			put(content.Index, end(content), rest)
-			rest = `""`
+			put(content)
 			continue
 		}
 		var previous gjson.Result
 		for _, part := range content.ForEach {
 			switch old := member(part, "text"); {
 			case old.Type != gjson.String:
-			case out != nil && previous.Exists():
-				put(end(previous), end(part), "")
+			case edits != nil && previous.Exists():
+				edits = append(edits, edit{span{end(previous), end(part)}, ""})
 			default:
-				put(old.Index, end(old), rest)
-				rest = `""`
+				put(old)
 			}
 			previous = part
 		}
 	}
-	if out == nil {
+	if edits == nil {
 		return m.Append(text)
 	}
-	return append(out, m[done:]...)
+	return m.edited(edits...)
 }
 
 // Say returns a plain message.

@@ -23,7 +23,7 @@ func (m Raw) withoutMedia() Raw {
 	if m.Media() == nil {
 		return m
 	}
-	return m.replace(m.contents()[0], quote(m.Content().Text))
+	return m.edited(replacing(m.contents()[0], quote(m.Content().Text)))
 }
 
 // imageURL returns where a part's image is, which is mostly a data URL, or "".

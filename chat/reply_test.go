@@ -13,8 +13,10 @@ type outcome struct {
 	done            bool
 }
 
-func read(stream bool, pieces ...string) outcome {
-	r := Completions.NewReply(stream)
+func read(stream bool, pieces ...string) outcome { return readIn(Completions, stream, pieces...) }
+
+func readIn(d *Dialect, stream bool, pieces ...string) outcome {
+	r := d.NewReply(stream)
 	for _, piece := range pieces {
 		buffer := []byte(piece)
 		_, _ = r.Write(buffer)
@@ -102,6 +104,8 @@ func FuzzReply(f *testing.F) {
 	f.Add(`{"choices":[{"message":{"content":"a"}}]}`, uint(3), false)
 	f.Fuzz(func(t *testing.T, response string, at uint, stream bool) {
 		at %= uint(len(response) + 1)
-		equal(t, "split", read(stream, response[:at], response[at:]), read(stream, response))
+		for _, d := range Dialects {
+			equal(t, "split", readIn(d, stream, response[:at], response[at:]), readIn(d, stream, response))
+		}
 	})
 }

@@ -65,7 +65,7 @@ func (s *scanner) members(read func(name string) error) error {
 	}
 }
 
-// span is a place in the list, counted from its bracket.
+// span is a stretch of bytes. An item's is counted from the list's bracket.
 type span struct{ from, to int }
 
 func (s span) of(list []byte) Raw { return Raw(list[s.from:s.to:s.to]) }

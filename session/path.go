@@ -23,6 +23,7 @@ type step struct {
 	node, exact, version fabric.Hash
 	resultBytes, stubs   int // of all tool results up to here
 	reasoned             bool
+	spelling             uint64 // of its calls' arguments
 	// media holds a key for each of the message's images and sounds.
 	media      []uint64
 	mediaBytes int
@@ -49,6 +50,7 @@ func (s *step) child(c chat.Content) *step {
 	next := &step{parent: s, depth: s.depth + 1, version: fabric.Sum(c.Canonical()...), resultBytes: s.resultBytes, stubs: s.stubs, reasoned: c.Reasoning != ""}
 	next.exact = fabric.Sum(s.exact[:], next.version[:])
 	next.node = fabric.Sum(s.node[:], next.version[:])
+	next.spelling = spellingOf(c.Calls)
 	for _, part := range c.Media {
 		next.media, next.mediaBytes = append(next.media, mediaKey(part)), next.mediaBytes+len(part)
 	}
