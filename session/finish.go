@@ -119,6 +119,9 @@ func (t *Turn) reportCut() {
 	} else if t.offered != nil && (t.last == nil || t.last.plan.Gap != t.view.plan.Gap) {
 		r.Cut = t.offered
 	}
+	if r.Cut == nil {
+		r.Cut = t.forgottenCut()
+	}
 }
 
 // account compares the server's figures with what was expected, and learns from them.
