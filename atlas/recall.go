@@ -71,6 +71,9 @@ func Recall(ctx context.Context, store *fabric.Store, q fabric.Query, tokens fun
 	if err := report.addEpisodes(ctx, store, q); err != nil {
 		return Report{}, err
 	}
+	if err := report.addSymbols(ctx, store, q); err != nil {
+		report.Notes = append(report.Notes, "the code index was left out: "+err.Error())
+	}
 	slices.SortStableFunc(report.Results, func(a, b Result) int { return cmp.Compare(b.Score, a.Score) })
 	report.Results = report.Results[:min(len(report.Results), limit)]
 	if tokens == nil {

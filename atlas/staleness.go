@@ -3,6 +3,7 @@ package atlas
 import (
 	"context"
 
+	"sakur4/cortex"
 	"sakur4/fabric"
 )
 
@@ -55,12 +56,19 @@ func staleEntries(ctx context.Context, store *fabric.Store, project string, tena
 		return nil, err
 	}
 	stale, err := store.StaleSummaries(ctx, project, tenants, settled)
+	if err != nil {
+		return nil, err
+	}
 	for _, s := range stale {
 		e := Entry{s.ID.String(), "episodic_stream", s.Episode.String(), anchorChanged, explain(s.Revision), s.Now()}
 		if s.Cause == fabric.Deleted {
 			e.Reason = anchorDeleted
 		}
 		entries = append(entries, e)
+	}
+	symbols, err := StaleSymbols(ctx, store, project)
+	for _, s := range symbols {
+		entries = append(entries, s.entry())
 	}
 	return entries, err
 }
@@ -73,7 +81,14 @@ type Counts struct {
 
 // Count sizes up the store, and one project in it.
 func Count(ctx context.Context, store *fabric.Store, project string) (c Counts, err error) {
-	if c.MemoryInfo, err = store.Memory(ctx, project); err != nil || c.ProjectSummaries == 0 {
+	if c.MemoryInfo, err = store.Memory(ctx, project); err != nil {
+		return c, err
+	}
+	indexed, err := cortex.Indexed(ctx, store)
+	for _, index := range indexed {
+		c.Facts += index.Symbols
+	}
+	if c.ProjectFacts += indexed[project].Symbols; err != nil || c.ProjectSummaries == 0 {
 		return c, err
 	}
 	entries, err := staleEntries(ctx, store, project, nil)

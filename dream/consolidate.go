@@ -2,9 +2,12 @@ package dream
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
+
+	"sakur4/cortex"
 )
 
 // Enter stops the consolidator's pass at once, and holds the next off until a quiet time after leave.
@@ -54,7 +57,14 @@ func (d *Dreamer) Consolidate(ctx context.Context, quiet time.Duration, log *slo
 }
 
 func (d *Dreamer) lastChange(ctx context.Context) (time.Time, error) {
-	return d.store.LastRecorded(ctx)
+	last, err := d.store.LastRecorded(ctx)
+	indexed, indexErr := cortex.Indexed(ctx, d.store)
+	for _, index := range indexed {
+		if index.At.After(last) {
+			last = index.At
+		}
+	}
+	return last, errors.Join(err, indexErr)
 }
 
 // quietLeft returns how much of the quiet time is still to come, and has the next request call stop.

@@ -1,6 +1,6 @@
 // Package dream keeps the Semantic Atlas current: it summarises what is new, and redoes what has gone stale.
 //
-// A pass needs no model, and changes only summaries and vectors: never an episode, a plan or a prompt. It
+// A pass needs no model, and changes only summaries, vectors and the code index: never an episode, a plan or a prompt. It
 // does not run while a slot is generating. Each batch is stored as it is done, so an interruption loses little.
 package dream
 

@@ -59,6 +59,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.promote(ctx, after, upto); err != nil {
 		return err
 	}
+	if err := p.symbols(ctx); err != nil {
+		return err
+	}
 	return p.embed(ctx)
 }
 
@@ -82,13 +85,20 @@ func (p *pass) regenerate(ctx context.Context, after fabric.EpisodeID) error {
 		for i := range summaries {
 			summaries[i].ID = heirs[summaries[i].Episode]
 		}
-		stored, err := p.store.PutSummaries(ctx, summaries, ids...)
-		if err != nil {
+		if err := p.replace(ctx, ids, summaries); err != nil {
 			return err
 		}
-		p.Regenerated, p.Archived = p.Regenerated+stored, p.Archived+len(stale)-stored
 	}
 	return nil
+}
+
+// replace removes stale summaries, and stores the new versions that some of them have.
+func (p *pass) replace(ctx context.Context, stale []fabric.SummaryID, redone []fabric.Summary) error {
+	stored, err := p.store.PutSummaries(ctx, redone, stale...)
+	if err == nil {
+		p.Regenerated, p.Archived = p.Regenerated+stored, p.Archived+len(stale)-stored
+	}
+	return err
 }
 
 // promote summarises the episodes in (after, upto], which can then be settled: whatever they made stale is redone.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"slices"
 	"strconv"
 	"time"
 
@@ -56,20 +55,15 @@ func (s *Store) SymbolSummaries(ctx context.Context, project string, names ...st
 	return summaries, failed("read summaries", err)
 }
 
-// PutSummaries stores summaries, each in place of the one with its ID if it has one, and removes the retired.
-// A new one is dropped if its source has a summary already, and an old one that has come to share a source too.
-// It returns how many it stored.
-func (s *Store) PutSummaries(ctx context.Context, summaries []Summary, retired ...SummaryID) (stored int, err error) {
-	if len(summaries)+len(retired) == 0 {
+// PutSummaries removes some summaries and then stores others, which may take over their ids. It skips those
+// whose source has a summary already, and returns how many it stored.
+func (s *Store) PutSummaries(ctx context.Context, summaries []Summary, removed ...SummaryID) (stored int, err error) {
+	if len(summaries)+len(removed) == 0 {
 		return 0, nil
 	}
 	err = s.write(ctx, func(c conn) error {
 		stored = 0
-		replaced := slices.Clone(retired)
-		for _, summary := range summaries {
-			replaced = append(replaced, summary.ID)
-		}
-		if err := c.exec(`DELETE FROM summaries WHERE id IN (SELECT value FROM json_each(?))`, jsonInts(replaced)); err != nil {
+		if err := c.exec(`DELETE FROM summaries WHERE id IN (SELECT value FROM json_each(?))`, jsonInts(removed)); err != nil {
 			return err
 		}
 		for _, summary := range summaries {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -129,7 +130,7 @@ func (c *Comparison) around(i, j int) (old, fresh span, covered bool) {
 	for top >= 0 && c.partner[top] < 0 {
 		top--
 	}
-	if top < 0 && c.before.From != c.after.From {
+	if top < 0 && !c.startsAlike() {
 		for top, covered = i, false; top < j && c.partner[top] < 0; {
 			top++
 		}
@@ -144,7 +145,7 @@ func (c *Comparison) around(i, j int) (old, fresh span, covered bool) {
 	for bottom < len(c.old) && c.partner[bottom] < fresh.from {
 		bottom++
 	}
-	if bottom == len(c.old) && c.before.Read == c.after.Read {
+	if bottom == len(c.old) && c.endsAlike() {
 		return span{old.from, len(c.old)}, span{fresh.from, len(c.new)}, covered
 	}
 	if bottom == len(c.old) {
@@ -156,6 +157,32 @@ func (c *Comparison) around(i, j int) (old, fresh span, covered bool) {
 		}
 	}
 	return span{old.from, bottom}, span{fresh.from, c.partner[bottom]}, covered
+}
+
+// startsAlike reports whether the readings start at the same place in the text. The same line number is not
+// enough, since lines that were added above push others into view.
+func (c *Comparison) startsAlike() bool {
+	return c.before.From == c.after.From && (c.before.From <= 1 || !c.slid(slices.All(c.partner)))
+}
+
+func (c *Comparison) endsAlike() bool {
+	atEnd := func(r Reading, lines []line) bool {
+		return r.Lines == 0 || len(lines) == 0 || lines[len(lines)-1].number-r.From < r.Lines-trailingBlanks
+	}
+	return c.before.Read == c.after.Read && (atEnd(c.before, c.old) && atEnd(c.after, c.new) || !c.slid(slices.Backward(c.partner)))
+}
+
+// trailingBlanks allows for the empty lines that end a reading and are not counted.
+const trailingBlanks = 3
+
+// slid reports whether the first line that has a partner has changed its number.
+func (c *Comparison) slid(partners iter.Seq2[int, int]) bool {
+	for i, partner := range partners {
+		if partner >= 0 {
+			return c.old[i].number != c.new[partner].number
+		}
+	}
+	return false
 }
 
 func (c *Comparison) quote(was []line, fresh span, size int) string {

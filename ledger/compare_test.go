@@ -55,6 +55,8 @@ func TestCheck(t *testing.T) {
 		"part, then all":   {listing(file, 40, 20), listing(edited, 1, 0), 40, 59, Changed, around50},
 		"all, then part":   {listing(file, 1, 0), listing(edited, 40, 20), 1, 100, Changed, around50},
 		"part, unchanged":  {listing(file, 1, 0), listing(file, 40, 20), 1, 100, Unknown, ""},
+		"slid out of view": {listing(file, 41, 19), listing(shifted, 41, 19), 41, 59, Unknown, ""},
+		"a part's last":    {listing(file, 41, 10), listing(edited, 41, 10), 45, 50, Changed, "setting_49 = 49\nsetting_50 = off"},
 		"another part":     {listing(file, 1, 30), listing(edited, 40, 20), 1, 30, Unknown, ""},
 		"by another tool":  {listing(file, 1, 0), whole(strings.Join(file, "\r\n")), 1, 100, Same, ""},
 		"appended":         {whole("a = 1\n"), whole("a = 1\nb = 2\n"), 1, 1, Changed, "a = 1\nb = 2"},
@@ -62,6 +64,7 @@ func TestCheck(t *testing.T) {
 		"emptied":          {whole("port=80"), whole(""), 1, 1, Changed, ""},
 		"ids in a table":   {whole("id\tv\n1\ta\n2\tb"), whole("id\tv\n2\ta\n3\tb"), 1, 3, Changed, "id\tv\n2\ta\n3\tb"},
 		"cut by a harness": {whole("first\nsecond\nthird"), whole("first\n[... 1 lines truncated ...]\nthird"), 1, 3, Unknown, ""},
+		"with a notice":    {whole("one\ntwo\nthree"), whole("one\ntwo\nthree\n\n... (6 more lines not shown. Use offset=4)"), 1, 3, Same, ""},
 		"gone":             {whole("port=80"), Reading{Missing: true}, 1, 1, Deleted, ""},
 	} {
 		if got, now := checkLines(c.before, c.after, c.first, c.last); got != c.want || now != c.now {

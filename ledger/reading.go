@@ -49,7 +49,7 @@ type line struct {
 const longLine = 400
 
 // notice is a harness's remark after the lines.
-var notice = regexp.MustCompile(`(?i)^[\[(].*(?:more lines|showing lines|use offset|end of file|truncated).*[\])]$`)
+var notice = regexp.MustCompile(`(?i)^[. …]*[\[(].*(?:more lines|showing lines|use offset|end of file|truncated).*[\])]$`)
 
 func (r Reading) lines() (lines []line) {
 	whole := numberedLines(r.Body)

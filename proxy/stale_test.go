@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"testing"
+	"time"
 
 	"sakur4/dream"
 	"sakur4/fabric"
@@ -127,4 +128,18 @@ func TestInjectedFactGetsItsCorrectionAppended(t *testing.T) {
 	// A chat that had not seen the fact gets the last word with it.
 	fresh := newest(open(t, p, "Hi.", "X-Sakur4-Session", "work").ask(question))
 	holds(t, fresh, "user (stale): "+fact+"\ncurrent value, as corrected:\n> No, to 62000.", 1)
+}
+
+func TestConsolidatorSummarisesWhatTheProxyRecorded(t *testing.T) {
+	t.Parallel()
+	p := start(t, func(o *proxytest.Options) { o.Config.Quiet = time.Millisecond })
+	d := open(t, p, "Hello.").read(oldConfig)
+	first := d.send()
+	for deadline := time.Now().Add(time.Minute); must(p.Store.Memory(t.Context(), "test")).Summaries == 0; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("no summary was made")
+		}
+	}
+	next := d.ask("continue")
+	equal(t, "the prompt is untouched", unchanged(next) && extends(next, first), true)
 }

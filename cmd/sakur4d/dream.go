@@ -41,8 +41,9 @@ func (c *dreamCmd) Run(g *Globals) error {
 		defer server.Close()
 		generating = server.Generating
 	}
+	stop := g.spin("dreaming")
 	report, err := dream.New(store, generating).Run(g.ctx, dream.Options{Force: c.Force})
-	if err != nil {
+	if stop(); err != nil {
 		return err
 	}
 	if c.JSON {
