@@ -40,6 +40,8 @@ type Lease struct {
 	Prefilled int
 	// Restored is set when a head came back from a slot file or the RAM cache.
 	Restored bool
+	// OnFile is told of a slot file before it is written, and can refuse it. It may be nil.
+	OnFile func(name string) error
 
 	chat       ChatKey
 	weight     int64

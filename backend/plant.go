@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/tidwall/gjson"
 	"github.com/zeebo/xxh3"
 
 	"sakur4/backend/shift"
@@ -95,19 +94,10 @@ func (l *Lease) restoreFailed(from headFile) {
 // resume loads the longest start of head that was put by. It returns the slot
 // to go on in, the tokens that should be cached there, and the file, if one was used.
 func (l *Lease) resume(ctx context.Context, head []int32) (slot, cached int, from headFile, err error) {
-	traits := l.Traits()
-	for _, f := range traits.Files {
-		if f.Tokens > from.Tokens && f.starts(head) && !traits.FilesFail && l.alone() {
-			from = f
-		}
-	}
-	parked, inSlot := 0, 0
+	from = l.longestFile(head)
+	_, parked := l.longestParked(head)
+	inSlot := 0
 	l.state(func(c *cacheState) {
-		for _, p := range c.parked {
-			if n := shift.Common(p, head); 4*n >= len(p) {
-				parked = max(parked, n)
-			}
-		}
 		if c.last == l.chat && c.primed != nil { // a pause was cut short
 			slot, inSlot = c.primedSlot, shift.Common(c.primed, head)
 		}
@@ -165,6 +155,9 @@ func (l *Lease) saveHead(ctx context.Context, head []int32, slot int, from headF
 	if from.Tokens == 0 || from.Base {
 		file.Number = freeNumber(traits.Files, from)
 	}
+	if l.OnFile != nil && l.OnFile(l.fileName(file)) != nil {
+		return false
+	}
 	// A file has no checkpoints, so a prompt must extend all of it: the nonce has to go.
 	_, err := l.prime(ctx, head, slot)
 	if err == nil {
@@ -200,11 +193,14 @@ func (s *Server) hasSlotFiles(ctx context.Context) bool {
 }
 
 func (l *Lease) slotFile(ctx context.Context, slot int, action string, f headFile) error {
-	// Models that share a folder must never read each other's state.
-	request := fmt.Appendf(nil, `{"filename":"sakur4-%s-%d.bin"}`, l.identity, f.Number)
-	body, err := l.call(ctx, fmt.Sprint("/slots/", slot), url.Values{"action": {action}}, request)
-	if n := int(gjson.GetBytes(body, "n_saved").Int() + gjson.GetBytes(body, "n_restored").Int()); err == nil && n != f.Tokens {
-		return fmt.Errorf("the slot file holds %d tokens, not %d", n, f.Tokens)
+	done, err := l.slotAction(ctx, slot, action, l.fileName(f))
+	if err == nil && done.Tokens != f.Tokens {
+		return fmt.Errorf("the slot file holds %d tokens, not %d", done.Tokens, f.Tokens)
 	}
 	return err
+}
+
+// fileName keeps models that share a folder from reading each other's state.
+func (l *Lease) fileName(f headFile) string {
+	return fmt.Sprintf("sakur4-%s-%d.bin", l.identity, f.Number)
 }

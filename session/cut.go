@@ -51,10 +51,14 @@ func (t *Turn) makeCut(reason string, last *sent) (*cut, error) {
 	if err != nil || c == nil {
 		return nil, err
 	}
+	return t.describe(c, t.unshiftedMethod(), reason), nil
+}
+
+func (t *Turn) unshiftedMethod() string {
 	if t.plants() {
-		return t.describe(c, "checkpoint", reason), nil
+		return "checkpoint"
 	}
-	return t.describe(c, "prefix", reason), nil
+	return "prefix"
 }
 
 func (t *Turn) tryCut(l evict.Limits, shift bool) (*cut, error) {
@@ -63,14 +67,18 @@ func (t *Turn) tryCut(l evict.Limits, shift bool) (*cut, error) {
 	if err != nil || report == (evict.Report{}) && reflect.DeepEqual(plan.Spans(t.conv), prev.Spans(t.conv)) {
 		return nil, err
 	}
+	return t.cutOf(plan, report), nil
+}
+
+func (t *Turn) cutOf(plan evict.Plan, report evict.Report) *cut {
 	c := &cut{view: &view{plan: plan}, report: report}
 	if t.server.Counts() && t.conv.err == nil {
 		// Without the tokens the cut is still right, only dearer.
-		if c.tokens, err = t.conv.tokens(t.conv.prompt(plan), ""); err == nil {
-			c.drift = len(c.tokens) - plan.Tokens(t.conv, math.MaxInt)
+		if tokens, err := t.conv.tokens(t.conv.prompt(plan), ""); err == nil {
+			c.tokens, c.drift = tokens, len(tokens)-plan.Tokens(t.conv, math.MaxInt)
 		}
 	}
-	return c, nil
+	return c
 }
 
 // findDeletion checks on the real tokens that the cut only deletes. Some

@@ -76,9 +76,12 @@ func (t *Turn) fit(ctx context.Context, overflow *chat.Error) error {
 func (t *Turn) inherit(ctx context.Context) (string, error) {
 	t.cut, t.offered, t.receipt.Recall = nil, nil, nil
 	t.findView(ctx)
-	if t.server.Window > 0 {
+	// What followed a turn of this process's own was offered here too, so the store need not be asked.
+	isOwn := t.last != nil && t.parent >= 0 && t.last.leaf == t.steps[t.parent]
+	if t.server.Window > 0 && (!isOwn || t.marks.Contains(t.offerKey(t.parent))) {
 		t.takeOffer(ctx, t.limits())
 	}
+	t.obey(ctx)
 	if err := t.syncAnchors(ctx); err != nil || t.server.Window == 0 {
 		return "", err
 	}
@@ -117,7 +120,9 @@ func (t *Turn) cutNow(reason string) error {
 		return err
 	}
 	t.cut, t.view, t.state.Drift = c, c.view, c.drift
-	t.unsaved = t.offer(t.parent, c)
+	if len(c.plan.Folds) == len(t.from.view.plan.Folds) { // where a new fold ends depends on this request's own messages
+		t.unsaved = t.offer(t.parent, c)
+	}
 	return nil
 }
 

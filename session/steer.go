@@ -32,6 +32,7 @@ func (t *Turn) steer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	t.lease.OnFile = t.claimFile
 	if t.accepted && t.profile().Aligned && t.server.Traits().Kind != "" && t.conv.Len() > 0 {
 		t.timed(&t.receipt.Timing.Priming, func() { err = t.ready(ctx, isOpening) })
 		if err != nil && !errors.Is(err, errMedia) {
@@ -52,9 +53,17 @@ func (t *Turn) ready(ctx context.Context, isOpening bool) error {
 	if err := t.lease.MakeWay(ctx, arrival); err != nil {
 		return err
 	}
+	if err := t.resume(ctx, arrival, isOpening); err != nil {
+		return err
+	}
+	return t.keepStart(ctx, whole)
+}
 
+// resume brings the server to the last point at which it has the prompt cached.
+func (t *Turn) resume(ctx context.Context, arrival backend.Arrival, isOpening bool) error {
+	plan, last, head, whole := t.view.plan, t.last, arrival.Head, arrival.Whole
 	cutIsNew := t.cut != nil || t.offered != nil && last != nil && last.pause.view.Load() != nil && !last.pause.ready.Load()
-	isCold := isOpening && t.parent < 0 || t.lease.Before().Restarted
+	isCold := isOpening && t.parent < 0 || t.lease.Before().Restarted && !t.wasRestored(ctx)
 	switch {
 	case t.cut != nil && t.cut.deletion != nil:
 		kept := t.cut.deletion.Kept()
@@ -72,6 +81,8 @@ func (t *Turn) ready(ctx context.Context, isOpening bool) error {
 		}
 		t.receipt.Predicted = new(len(tokens) - 2)
 		return t.lease.Plant(ctx, tokens, t.mayStore())
+	case t.folding.closed > 0:
+		return t.rewind(ctx, head, whole)
 	case last != nil && last.length() == t.conv.Len() && t.change(last).cause == "" && last.view == t.view:
 		return t.lease.Repeat(ctx, whole)
 	}
@@ -84,5 +95,5 @@ func (t *Turn) head(plan evict.Plan) ([]int32, error) {
 	if t.conv.Role(end-1) == evict.Assistant {
 		end = evict.Carrier(t.conv) + 1
 	}
-	return t.conv.tokens(t.conv.prompt(plan.With(evict.Note{At: end - 1, Text: evict.Seam + marker})), marker)
+	return t.conv.tokens(t.conv.prompt(plan.With(evict.Note{At: plan.ShownUpTo(end - 1), Text: evict.Seam + marker})), marker)
 }

@@ -49,6 +49,7 @@ type Turn struct {
 	cut     *cut         // made for this request
 	offered *receipt.Cut // made earlier and adopted
 	unsaved []keyedMark
+	folding folding
 
 	forwarded time.Time
 	counted   func() // waits for the counting that Sent started

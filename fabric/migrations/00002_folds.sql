@@ -2,6 +2,7 @@
 
 CREATE TABLE folds (
     id               INTEGER PRIMARY KEY, -- random, since a chat claims a fold by showing its id
+    tenant           BLOB NOT NULL,       -- hidden
     project          TEXT NOT NULL,
     session          TEXT NOT NULL,
     label            BLOB NOT NULL,       -- sealed: description and goal
@@ -19,6 +20,7 @@ CREATE INDEX folds_by_session ON folds (project, session, closed_at);
 CREATE TABLE traces (
     fold      INTEGER NOT NULL,
     committed INTEGER NOT NULL,
+    tenant    BLOB NOT NULL,    -- hidden
     project   TEXT NOT NULL,
     session   TEXT NOT NULL,
     root      BLOB NOT NULL,    -- hidden
