@@ -26,6 +26,8 @@ type Config struct {
 	// Keep is how many recent tokens a cut keeps; 0 leaves it to the profile.
 	Keep               int
 	NoShift, NoPrefill bool
+	// Stabilize undoes the changes of a client that carry no meaning.
+	Stabilize bool
 	// RecallBudget bounds one turn's recalled text, in tokens; 0 switches recall off.
 	RecallBudget  int
 	RecallProject bool
@@ -92,6 +94,8 @@ type Manager struct {
 	marks   *lru.Cache[fabric.Hash, *mark]
 	chats   *lru.Cache[backend.ChatKey, *sent]
 	shadows *lru.Cache[fabric.Hash, *shadow]
+	// spellings holds the first spelling of each set of tools.
+	spellings *lru.Cache[fabric.Hash, []byte]
 }
 
 // New returns a Manager. Close it before the store.
@@ -102,6 +106,7 @@ func New(config Config, store *fabric.Store, server *backend.Backend) *Manager {
 	m := &Manager{config: config, store: store, backend: server, journal: newJournal(store, config.Log)}
 	m.resetCaches()
 	m.chats, _ = lru.New[backend.ChatKey, *sent](256)
+	m.spellings, _ = lru.New[fabric.Hash, []byte](64)
 	return m
 }
 
