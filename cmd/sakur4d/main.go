@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -39,12 +40,19 @@ type cli struct {
 }
 
 func main() {
+	delayFirstCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	if err := run(ctx, os.Args[1:], os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintln(os.Stderr, "sakur4d:", err)
 		os.Exit(1)
 	}
+}
+
+// delayFirstCollection lets a short command end before the collector has run at all.
+func delayFirstCollection() {
+	chosen := debug.SetGCPercent(400) // 16 MB
+	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, chosen)
 }
 
 func newParser(c *cli) (*kong.Kong, error) {
