@@ -21,6 +21,11 @@ func StartGateway(config gateway.Config, quiet time.Duration) (server *gateway.S
 		return err == nil && engine.Backend.Generating(ctx)
 	})
 	server = gateway.New(config)
+	work.Go(func() {
+		if err := config.Store.Index(ctx); err != nil && ctx.Err() == nil {
+			server.Log.Warn("indexing failed; search is slower until it succeeds", "error", err)
+		}
+	})
 	work.Go(func() { config.Store.RunEmbedder(ctx) })
 	if quiet > 0 {
 		work.Go(func() { config.Dreamer.Consolidate(ctx, quiet, server.Log) })
