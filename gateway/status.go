@@ -9,6 +9,7 @@ import (
 
 	"sakur4/atlas"
 	"sakur4/backend"
+	"sakur4/cortex"
 )
 
 type status struct {
@@ -54,6 +55,11 @@ func (c *Call) status(ctx context.Context, _ struct{}) (status, error) {
 		return s, err
 	}
 	s.Embedder, s.Anchors = info.Embedder, info.Anchors
+	indexed, err := cortex.Indexed(ctx, c.Store)
+	if err != nil {
+		return s, err
+	}
+	s.RepoFiles = indexed[c.Project].Files
 	n, err := atlas.Count(ctx, c.Store, c.Project)
 	s.Episodes, s.Facts, s.Summaries, s.Stale, s.OtherProjects = n.Episodes, n.Facts, n.Summaries, n.Stale, n.OtherProjects
 	s.ProjectEpisodes, s.ProjectFacts, s.ProjectSummaries = n.ProjectEpisodes, n.ProjectFacts, n.ProjectSummaries
