@@ -11,6 +11,8 @@ type Chat struct {
 	Root      Hash
 	Head      EpisodeID // where its live branch ends
 	Committed bool
+	// Turn, if set, is the turn that ended at Head. Another branch may have a later one.
+	Turn int64
 }
 
 // Chats returns a session's chats of tenants (nil for all), and its committed episodes as one more.
@@ -28,8 +30,11 @@ func (s *Store) Chats(ctx context.Context, project, session string, tenants []Ha
 
 // LatestTurn returns a proxied chat's latest turn.
 func (s *Store) LatestTurn(ctx context.Context, chat Chat) (Turn, error) {
-	var id int64
+	id := chat.Turn
 	err := s.read(ctx, func(c conn) error {
+		if id != 0 {
+			return nil
+		}
 		_, err := c.query(`SELECT t.id FROM turns t CROSS JOIN episodes e ON e.id = t.leaf WHERE t.session = ? AND e.root = ? ORDER BY t.id DESC LIMIT 1`,
 			chat.Scope.Session, chat.Root).one(&id)
 		return err

@@ -84,7 +84,8 @@ func (c conn) openTraces(f Fold, tenants []Hash) ([]Trace, error) {
 
 func (c conn) committedTrace(f Fold) (t Trace, err error) {
 	t.Scope, t.Committed = Scope{Project: f.Scope.Project, Session: f.Scope.Session}, true
-	found, err := c.query(`SELECT c.root, head, depth - 1, node FROM chats c JOIN episodes e ON e.id = c.head WHERE c.project = ? AND c.session = ? AND committed`,
+	found, err := c.query(`SELECT c.root, head, depth - 1, node FROM chats c JOIN episodes e ON e.id = c.head
+		WHERE c.project = ? AND c.session = ? AND committed ORDER BY c.last_at DESC LIMIT 1`,
 		t.Scope.Project, t.Scope.Session).one(&t.Root, &t.Head, &t.End.Depth, &t.End.Node)
 	if found {
 		t.Episodes, err = column[EpisodeID](c.query(`SELECT id FROM episodes WHERE root = ? AND id > ? ORDER BY id`, t.Root, f.afterEpisode))
@@ -105,11 +106,11 @@ func (c conn) proxiedTrace(f Fold, tenants []Hash) (Trace, error) {
 	if err != nil || t.Root == (Hash{}) {
 		return t, err
 	}
-	path, reply, err := c.latestThrough(f, t)
+	path, turn, err := c.latestThrough(f, t)
 	if path == nil && err == nil && !claimed {
 		// The client has changed the message at which the chat stood, so the fold starts with what is new.
 		t.End.Depth = -1
-		path, reply, err = c.latestThrough(f, t)
+		path, turn, err = c.latestThrough(f, t)
 		t.Start = max(0, slices.IndexFunc(path, func(e Episode) bool { return e.ID > f.afterEpisode }))
 	}
 	if path == nil {
@@ -122,12 +123,12 @@ func (c conn) proxiedTrace(f Fold, tenants []Hash) (Trace, error) {
 		}
 	}
 	last := path[len(path)-1]
-	t.End, t.Head, t.Episodes = Place{len(path) - 1, last.Node}, cmp.Or(reply, last.ID), nil
+	t.End, t.Head, t.Turn, t.Episodes = Place{len(path) - 1, last.Node}, cmp.Or(turn.Reply, last.ID), turn.ID, nil
 	for _, e := range path[min(t.Start, len(path)):] {
 		t.Episodes = append(t.Episodes, e.ID)
 	}
-	if reply != 0 && t.Start <= len(path) {
-		t.Episodes = append(t.Episodes, reply)
+	if turn.Reply != 0 && t.Start <= len(path) {
+		t.Episodes = append(t.Episodes, turn.Reply)
 	}
 	return t, nil
 }
@@ -153,12 +154,11 @@ func (c conn) runningChat(f Fold, tenants []Hash) (t Trace, err error) {
 // mostBranches bounds the turns of other branches, such as a subagent's with the same opening, that are passed over.
 const mostBranches = 256
 
-// latestThrough returns the messages, without their text, and the reply of the fold's latest turn that passes through t.End.
-func (c conn) latestThrough(f Fold, t Trace) (path []Episode, reply EpisodeID, err error) {
-	var turn Turn
-	turns, err := collect(c.query(`SELECT leaf, reply FROM turns t JOIN episodes e ON e.id = t.leaf
+// latestThrough returns the fold's latest turn that passes through t.End, and its messages without their text.
+func (c conn) latestThrough(f Fold, t Trace) (path []Episode, turn Turn, err error) {
+	turns, err := collect(c.query(`SELECT t.id, leaf, reply FROM turns t JOIN episodes e ON e.id = t.leaf
 		WHERE t.id > ? AND t.session = ? AND e.root = ? AND e.depth >= ? ORDER BY t.id DESC LIMIT ?`,
-		f.afterTurn, t.Scope.Session, t.Root, t.End.Depth, mostBranches), &turn, &turn.Leaf, &turn.Reply)
+		f.afterTurn, t.Scope.Session, t.Root, t.End.Depth, mostBranches), &turn, &turn.ID, &turn.Leaf, &turn.Reply)
 	for i := 0; i < len(turns) && err == nil; i++ {
 		var ids []EpisodeID
 		if ids, err = c.branch(turns[i].Leaf); err != nil {
@@ -167,8 +167,8 @@ func (c conn) latestThrough(f Fold, t Trace) (path []Episode, reply EpisodeID, e
 		var e Episode
 		path, err = collect(c.query(`SELECT id, node, role FROM episodes WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id`, jsonInts(ids)), &e, &e.ID, &e.Node, &e.Role)
 		if at := t.End.Depth; err == nil && at < len(path) && (at < 0 || path[at].Node == t.End.Node) {
-			return path, turns[i].Reply, nil
+			return path, turns[i], nil
 		}
 	}
-	return nil, 0, err
+	return nil, Turn{}, err
 }

@@ -18,6 +18,8 @@ type PlanRequest struct {
 	Scope fabric.Scope
 	// Source is "proxy" or "committed", for a session that has both. The proxy's chat comes first.
 	Source string
+	// Chat, if set, is the chat to plan, of a session that has several.
+	Chat *fabric.Chat
 	// Pending is recalled text that is about to join the prompt.
 	Pending string
 	// Force cuts below the trigger, and Apply stores the cut.
@@ -131,6 +133,9 @@ func (p Planner) Plan(ctx context.Context, r PlanRequest) (Eviction, error) {
 }
 
 func (p Planner) session(ctx context.Context, r PlanRequest) (*stored, error) {
+	if r.Chat != nil {
+		return p.read(ctx, *r.Chat)
+	}
 	chat, err := p.find(ctx, r.Scope, r.Source)
 	if !errors.Is(err, errNoChat) {
 		if err != nil {

@@ -36,8 +36,8 @@ type stored struct {
 	unread int
 }
 
-// messageFraming is about what a template adds to a message.
-const messageFraming = 4
+// messageFraming and callFraming are about what a template adds to a message, and to a call and its result.
+const messageFraming, callFraming = 4, 16
 
 func (s *stored) Len() int {
 	n := len(s.episodes)
@@ -103,7 +103,9 @@ func (s *stored) Tokens(span evict.Span, clips []evict.Clip) (tokens int) {
 		tokens = s.last.Breakdown.System + s.last.Breakdown.Tools
 	}
 	for i := span.From; i < min(span.To, len(s.episodes)); i++ {
-		tokens += s.tokens(i, clips) + messageFraming
+		if tokens += s.tokens(i, clips) + messageFraming; s.episodes[i].CallID != "" {
+			tokens += callFraming
+		}
 	}
 	return tokens
 }
@@ -215,7 +217,10 @@ func (s *stored) closed(f fabric.Fold, start, last int, l evict.Limits) evict.Pl
 	}
 	// Whoever committed these builds the prompt, so all of them go, short of parting a call from its results.
 	// The summary's own episode goes too, since the plan carries that text.
-	summary := evict.Span{From: last + 1, To: min(last+2, len(s.episodes))}
+	summary := evict.Span{From: last + 1, To: last + 1}
+	if last+1 < len(s.episodes) && s.episodes[last+1].Role == "internal" && s.episodes[last+1].Tool == fabric.SummaryTool {
+		summary.To++
+	}
 	span := evict.Span{From: start, To: last + 1}
 	if round := evict.RoundAt(s, start); start > round.From && s.Role(start) == evict.Tool {
 		if span.From = round.From; strings.Contains(s.Message(start).Text, f.ID.String()) {
