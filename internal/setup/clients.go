@@ -35,7 +35,7 @@ func pi(p Proxy) Setup {
 	return Setup{
 		Files: []File{
 			jsonFile("~/.pi/agent/models.json", `{"providers":{"sakur4":{"baseUrl":%s,"api":"openai-completions","apiKey":%q,
-				"compat":{"supportsDeveloperRole":false},"models":[{"id":%s,"contextWindow":%d}]}}}`,
+				"compat":{"supportsDeveloperRole":false,"sendSessionAffinityHeaders":true},"models":[{"id":%s,"contextWindow":%d}]}}}`,
 				quote(p.URL+"/v1"), access.NoKey, quote(p.Model), endless),
 			jsonFile("~/.pi/agent/settings.json", `{"defaultProvider":"sakur4","defaultModel":%s,"compaction":{"enabled":false}}`, quote(p.Model)),
 		},
