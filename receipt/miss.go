@@ -48,3 +48,8 @@ var remedies = map[Cause]string{
 func NewMiss(cause Cause, detail string, tokens int) *Miss {
 	return &Miss{Cause: cause, Detail: detail, Remedy: remedies[cause], Tokens: tokens}
 }
+
+// NewUndoableMiss returns a Miss from a change that carries no meaning.
+func NewUndoableMiss(cause Cause, detail string, tokens int) *Miss {
+	return &Miss{Cause: cause, Detail: detail, Remedy: "start the proxy with --stabilize, which undoes such changes", Tokens: tokens}
+}

@@ -12,17 +12,18 @@ import (
 
 	"sakur4/chat"
 	"sakur4/evict"
+	"sakur4/fabric"
 	"sakur4/receipt"
 )
 
 // sent is what is remembered of a chat's latest prompt, to tell how the next one differs.
 type sent struct {
 	*view
-	leaf, reply   *step
-	system, tools uint64
-	options       uint64
-	systemLines   []uint64
-	asides        map[int]uint64
+	leaf, reply *step
+	gist
+	options     uint64
+	systemLines []uint64
+	asides      map[int]uint64
 	// reasoned is set if the reply had reasoning.
 	reasoned          bool
 	prompt, generated int
@@ -30,6 +31,11 @@ type sent struct {
 	ended             time.Time
 	rhythm            rhythm
 	pause             pause
+
+	// These tell whether a later request was compacted from this one. named is the session that the caller gave.
+	scope        fabric.Scope
+	named, quote string
+	lineage      lineage
 }
 
 func (s *sent) length() int { return s.leaf.depth + 1 }
@@ -38,7 +44,8 @@ func (t *Turn) sent() *sent {
 	r := t.request
 	s := &sent{
 		view: t.view, leaf: &step{depth: -1}, asides: t.asides(), measured: t.receipt.Prompt != nil, ended: time.Now(), rhythm: t.rhythm(),
-		system: hashAll(r.System), tools: xxh3.Hash(r.Tools), options: xxh3.Hash(r.TemplateOptions()),
+		gist: t.gist(cmp.Or(t.last, &sent{}).gist), options: xxh3.Hash(r.TemplateOptions()),
+		scope: t.scope, named: t.caller.Session, lineage: t.state.Lineage,
 	}
 	if t.last != nil && t.last.system == s.system {
 		s.systemLines = t.last.systemLines
@@ -49,7 +56,7 @@ func (t *Turn) sent() *sent {
 		s.leaf = t.steps[len(t.steps)-1]
 	}
 	if t.reply != nil {
-		s.reply, s.reasoned = s.leaf.child(*t.reply), t.reply.Reasoning != ""
+		s.reply, s.reasoned, s.quote = s.leaf.child(*t.reply), t.reply.Reasoning != "", quoteOf(t.reply)
 	}
 	s.prompt, s.generated = valueOr(t.receipt.Prompt, t.receipt.Breakdown.Total()), valueOr(t.receipt.Generated, 0)
 	return s
@@ -113,7 +120,7 @@ func (t *Turn) compare(last *sent) change {
 		}
 	}
 	if last.tools != xxh3.Hash(r.Tools) {
-		return change{cause: receipt.ToolsChanged, detail: "the client changed the tools or their order, which lie at the start of the prompt", share: 1}
+		return change{cause: receipt.ToolsChanged, detail: "the client changed the tools, which lie at the start of the prompt", share: 1}
 	}
 	first := change{message: last.length()}
 	if last.length() > t.conv.Len() {
@@ -201,7 +208,7 @@ func (t *Turn) explain() {
 		return
 	}
 	kept := max(0, *r.Reused-r.Primed)
-	known := last != nil || t.parent >= 0
+	known := last != nil || t.parent >= 0 || t.state.compacted
 	if again := t.readAgain(kept); known && again > tolerance {
 		r.Miss = t.blame(c, shared, again)
 	}
@@ -225,6 +232,9 @@ func (t *Turn) explain() {
 // readAgain returns how many of the tokens that the client waited for were not new.
 func (t *Turn) readAgain(kept int) int {
 	r, last := &t.receipt, t.last
+	if t.state.compacted {
+		return *r.Waited() // a summary is no news either
+	}
 	if last == nil {
 		return min(*r.Waited(), t.from.Prompt-kept)
 	}
@@ -248,14 +258,25 @@ func (t *Turn) blame(c change, shared, again int) *receipt.Miss {
 		_ = t.server.Refresh(context.Background()) // a restart between two turns leaves no other sign
 	}
 	before, traits := t.lease.Before(), t.server.Traits()
+	if t.last != nil && !t.request.CacheOff && !before.Restarted && (r.Cut == nil || c.cause != "" && c.message == 0) {
+		if detail := t.undoable(t.last, t.last.gist); detail != "" {
+			return receipt.NewUndoableMiss(cmp.Or(c.cause, receipt.HistoryEdited), detail, again)
+		}
+	}
 	cause, detail := receipt.Unexplained, fmt.Sprintf("the server resumed at token %d, though the request extends the one before", max(kept, 0))
 	switch {
 	case t.request.CacheOff:
 		cause, detail = receipt.CacheOff, "the request switched the server's cache off"
 	case before.Restarted:
 		cause, detail = receipt.ServerRestarted, "the server restarted or slept since this chat's last turn"
+	case t.state.compacted:
+		cause, detail = receipt.HistoryEdited, "the client compacted or trimmed the history itself"
+	case c.cause == receipt.HistoryEdited && r.Cut != nil && t.parent < t.last.length()-1:
+		cause, detail = c.cause, c.detail+", so the cut and its digest were made anew"
 	case c.cause != "" && (r.Cut == nil || c.message == 0) && (kept > shared-1024 || c.message == 0 || r.Cut != nil):
 		cause, detail = c.cause, c.detail
+	case r.Cut != nil && r.Cut.Method == "retraction":
+		cause, detail = receipt.OurCut, r.Cut.Reason
 	case r.Cut != nil:
 		cause, detail = receipt.OurCut, fmt.Sprintf("%s, so the prompt changed after message %d", r.Cut.Reason, t.number(max(t.view.plan.Gap.From-1, 0)))
 	case t.lease.Contested() && kept < shared/2 && (r.Predicted == nil || *r.Predicted > kept+tolerance || !before.Warm):

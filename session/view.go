@@ -43,6 +43,9 @@ type markState struct {
 	ResultBytes int         `json:"result_bytes,omitzero"`
 	Stubs       int         `json:"stubs,omitzero"`
 	Version     fabric.Hash `json:"version"`
+	Lineage     lineage     `json:"lineage,omitzero"`
+	// compacted is set for the one turn that first came with a compacted history.
+	compacted bool
 	// On an offered cut, Evicted is the exact hash of the last evicted message.
 	Evicted fabric.Hash  `json:"evicted,omitzero"`
 	Cut     *receipt.Cut `json:"cut,omitempty"`
@@ -78,6 +81,7 @@ func (t *Turn) findView(ctx context.Context) {
 	}
 	t.view, t.state = t.from.view, t.from.markState
 	t.state.Shrunk = t.state.Shrunk || shrunk
+	t.followCompaction()
 }
 
 // deepestMark looks for a kind of mark from the end of the path back to, but not at, floor.

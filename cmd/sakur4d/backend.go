@@ -76,5 +76,5 @@ func (g *Globals) connect(store *fabric.Store, model string) (*connection, error
 		c.close()
 		name += ", because nothing listens at " + config.URL.String()
 	}
-	return open(name, simulate(&config, embedded.Config{Window: g.ContextWindow}))
+	return open(name, simulate(&config, embedded.Config{Window: g.ContextWindow, SlotFiles: true}))
 }
