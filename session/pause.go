@@ -91,6 +91,7 @@ func (t *Turn) cutInPause(ctx context.Context, lease *backend.Lease) {
 }
 
 func (t *Turn) prefillCut(ctx context.Context, lease *backend.Lease, last *sent) error {
+	lease.OnFile = t.claimFile
 	c, err := t.makeCut("a cut was near, and the client was idle", last)
 	if err != nil || c == nil || c.tokens == nil || c.report.Clipped > 0 {
 		return err
