@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"sakur4/fabric"
 	"sakur4/receipt"
@@ -66,26 +67,72 @@ func (c *Call) receipt(ctx context.Context, in receiptArgs) (receiptResult, erro
 	if err != nil {
 		return receiptResult{}, err
 	}
+	if strings.TrimSpace(in.SessionID) == "" && scope.Session == defaultSession {
+		if scope.Session, err = c.usedLast(ctx); err != nil {
+			return receiptResult{}, err
+		}
+	}
 	turns, err := c.receipts(ctx, scope.Session, statsTurns)
 	if err != nil {
 		return receiptResult{}, err
 	}
+	usage, err := session.ProviderCache(ctx, c.Store, scope)
+	if err != nil {
+		return receiptResult{}, err
+	}
 	var result receiptResult
-	if len(turns) > 0 {
-		result = reportTurn(&turns[0])
+	if len(turns) == 0 || in.Assemble {
+		result, err = c.assemble(ctx, scope, strings.TrimSpace(in.SessionID) == "" || scope.Session == defaultSession || usage != nil)
+	} else {
+		result, err = c.reportTurn(ctx, &turns[0])
+	}
+	if err != nil {
+		return result, err
 	}
 	result.Session, result.Stats = scope.Session, "latest "+receipt.Sum(turns).String()
-	if result.Provider, err = session.ProviderCache(ctx, c.Store, scope); result.Provider != nil {
-		result.Rendered += fmt.Sprintf("  %-9s %s\n", "provider", result.Provider)
+	if result.Provider = usage; usage != nil {
+		result.Rendered += fmt.Sprintf("  %-9s %s\n", "provider", usage)
 	}
-	return result, err
+	return result, nil
 }
 
-func reportTurn(r *receipt.Receipt) receiptResult {
-	b := r.Breakdown
+// usedLast is for a caller that no chat sent, such as a person: "default" if that is in use, or else the latest turn's session.
+func (c *Call) usedLast(ctx context.Context) (string, error) {
+	chats, err := c.Store.Chats(ctx, c.Project, defaultSession, c.Tenants)
+	if err != nil || len(chats) > 0 {
+		return defaultSession, err
+	}
+	latest, err := c.receipts(ctx, "", 1)
+	if err != nil || len(latest) == 0 {
+		return defaultSession, err
+	}
+	return latest[0].Session, nil
+}
+
+// split tells the summaries of folds from the other digests.
+func split(b receipt.Breakdown, folds int) breakdown {
+	return breakdown{System: b.System, Anchors: b.Anchors, Memory: b.Memory, History: b.History, Tools: b.Tools, Folds: folds, Other: b.Digests - folds}
+}
+
+func (c *Call) assemble(ctx context.Context, scope fabric.Scope, mayBeEmpty bool) (receiptResult, error) {
+	planner, err := c.planner(ctx)
+	if err != nil {
+		return receiptResult{}, err
+	}
+	a, err := planner.Assemble(ctx, scope, mayBeEmpty)
+	about := map[bool]string{true: "about "}[a.Estimated]
+	return receiptResult{
+		Breakdown: split(a.Breakdown, a.Folds), Total: a.Total(), Window: a.Window, Estimated: a.Estimated, Simulated: planner.Server.Simulated,
+		Status: receipt.Unknown, Detail: "added up from the store; no server has reported on this prompt",
+		Rendered: fmt.Sprintf("session %q holds %s%d tokens of a window of %d\n  system %d, tools %d, pins %d, memory %d, digests %d, history %d\n",
+			scope.Session, about, a.Total(), a.Window, a.System, a.Tools, a.Anchors, a.Memory, a.Digests, a.History),
+	}, err
+}
+
+func (c *Call) reportTurn(ctx context.Context, r *receipt.Receipt) (receiptResult, error) {
+	folds, err := session.FoldTokens(ctx, c.Store, r.ID)
 	result := receiptResult{
-		Breakdown: breakdown{System: b.System, Anchors: b.Anchors, Memory: b.Memory, History: b.History, Tools: b.Tools, Other: b.Digests},
-		Total:     b.Total(), Window: r.Window, Estimated: r.Estimated, Simulated: r.Simulated,
+		Breakdown: split(r.Breakdown, folds), Total: r.Breakdown.Total(), Window: r.Window, Estimated: r.Estimated, Simulated: r.Simulated,
 		Status: r.Status, Detail: r.Line(), PrefillMS: r.PrefillMS, Reused: r.Reused, Prefilled: r.Prefilled, Rendered: r.String(),
 	}
 	if r.Prompt != nil {
@@ -97,7 +144,7 @@ func reportTurn(r *receipt.Receipt) receiptResult {
 	if r.Cut != nil {
 		result.Eviction = &eviction{Applied: true, Tokens: r.Cut.Tokens, Boundary: r.Cut.String()}
 	}
-	return result
+	return result, err
 }
 
 func (c *Call) latestReceiptText(ctx context.Context) (string, error) {

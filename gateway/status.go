@@ -59,6 +59,9 @@ func (c *Call) status(ctx context.Context, _ struct{}) (status, error) {
 	if err != nil {
 		return s, err
 	}
+	if s.OpenFolds, err = c.Store.OpenFolds(ctx, c.Project, c.Tenants); err != nil {
+		return s, err
+	}
 	s.RepoFiles = indexed[c.Project].Files
 	n, err := atlas.Count(ctx, c.Store, c.Project)
 	s.Episodes, s.Facts, s.Summaries, s.Stale, s.OtherProjects = n.Episodes, n.Facts, n.Summaries, n.Stale, n.OtherProjects

@@ -44,7 +44,7 @@ func (f dreamFlags) quiet() time.Duration {
 
 // gatewayConfig returns the part of the gateway's settings that serve and the proxy share.
 func (g *Globals) gatewayConfig() gateway.Config {
-	return gateway.Config{Root: expand(cmp.Or(g.ProjectRoot, ".")), Version: version()}
+	return gateway.Config{Root: expand(cmp.Or(g.ProjectRoot, ".")), SnapshotDir: g.snapshotDir(), Version: version()}
 }
 
 // address returns where to listen, or nothing for stdio.
