@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -29,8 +28,8 @@ var Messages = &Dialect{
 const anthropicMaxTokens = 4096
 
 func adoptAnthropic(r *Request, fields members) {
-	if system := fields.get("system"); system.Type != gjson.Null {
-		r.prompt = say(System, joinTexts(system, maskNonce))
+	if system := fields["system"]; system != nil && system[0] != 'n' {
+		r.prompt = append(appendTexts(append(make(Raw, 0, len(system)+32), `{"role":"system","content":`...), system, maskNonce), '}')
 	}
 	choice, output := member(fields.get("tool_choice"), "type").Str, fields.get("output_config")
 	r.Constrained = member(output, "format").IsObject() || fields.get("output_format").IsObject()
@@ -49,29 +48,44 @@ func adoptAnthropic(r *Request, fields members) {
 	fields.unpackExtras()
 }
 
-// joinTexts returns a string, or the text blocks with nothing between them, as JSON. Each text passes through edit, still escaped.
-func joinTexts(content gjson.Result, edit func(string) string) string {
-	texts := []string{`"`}
-	if content.Type == gjson.String {
-		texts = append(texts, edit(unquoted(content.Raw)))
-	} else if content.IsArray() {
-		for _, block := range content.ForEach {
-			texts = append(texts, edit(unquoted(quoted(block, "text"))))
+// appendTexts appends one JSON string: content itself, or its blocks' texts with nothing between them.
+// Each text passes through edit, still escaped. A long system prompt is read this way in every request.
+func appendTexts(out, content []byte, edit func([]byte) []byte) []byte {
+	add := func(text []byte) {
+		if bytes.HasPrefix(text, []byte(`"`)) {
+			out = append(out, edit(text[1:len(text)-1])...)
 		}
 	}
-	return strings.Join(append(texts, `"`), "")
+	out = append(out, '"')
+	add(content)
+	if bytes.HasPrefix(content, []byte("[")) {
+		s := newScanner(content)
+		// The body was found valid, so only a value that is no block ends the loop early.
+		for _ = s.open('[', ""); s.open('{', "") == nil; {
+			var text []byte
+			_ = s.members(func(name string) error {
+				value, err := s.value()
+				if name == "text" {
+					text = value
+				}
+				return err
+			})
+			add(text)
+		}
+	}
+	return append(out, '"')
 }
 
 const billingLine = "x-anthropic-billing-header:"
 
-var nonce = regexp.MustCompile(`^(.*?cch=)\w{5};`)
+var nonce = regexp.MustCompile(`^(.{0,200}?cch=)\w{5};`)
 
 // maskNonce does what llama-server does to the line that opens Claude Code's system prompt.
-func maskNonce(text string) string {
-	if !strings.HasPrefix(text, billingLine) {
+func maskNonce(text []byte) []byte {
+	if !bytes.HasPrefix(text, []byte(billingLine)) {
 		return text
 	}
-	return nonce.ReplaceAllString(text, "${1}fffff;")
+	return nonce.ReplaceAll(text, []byte("${1}fffff;"))
 }
 
 // placeBlocks makes a message of each result, and of each run of other blocks beside them.
@@ -149,7 +163,8 @@ func convertAnthropic(items []Raw) (messages []Raw) {
 				// Given an object, the server spells the arguments itself, as it does for this dialect.
 				m.calls = append(m.calls, toolCall(quoted(block, "id"), quoted(block, "name"), cmp.Or(member(block, "input").Raw, "{}")))
 			case "tool_result":
-				results = append(results, toolMessage(quoted(block, "tool_use_id"), joinTexts(member(block, "content"), strings.Clone)))
+				text := appendTexts(nil, []byte(member(block, "content").Raw), slices.Clip)
+				results = append(results, toolMessage(quoted(block, "tool_use_id"), string(text)))
 			}
 		}
 		if reasoning != "" {

@@ -1,9 +1,12 @@
 package chat
 
 import (
+	"cmp"
 	"encoding/json/v2"
 	"fmt"
 	"net/http"
+	"regexp"
+	"strconv"
 
 	"github.com/tidwall/gjson"
 )
@@ -41,11 +44,19 @@ func Overflow(message string, promptTokens, window int) *Error {
 	return &Error{Status: http.StatusBadRequest, Type: overflowType, Message: message, PromptTokens: promptTokens, Window: window}
 }
 
+// windowInWords is all that vLLM says of an overflow.
+var windowInWords = regexp.MustCompile(`maximum context length is (\d{1,9}) tokens`)
+
 // ReadOverflow returns the overflow that a server's error body reports, or nil.
 func ReadOverflow(body []byte) *Error {
 	e := gjson.GetBytes(body, "error")
+	message := cmp.Or(e.Get("message").Str, gjson.GetBytes(body, "message").Str)
+	if said := windowInWords.FindStringSubmatch(message); said != nil {
+		window, _ := strconv.Atoi(said[1]) // the pattern admits only digits
+		return Overflow(message, 0, window)
+	}
 	if e.Get("type").Str != overflowType && e.Get("code").Str != "context_length_exceeded" {
 		return nil
 	}
-	return Overflow(e.Get("message").Str, int(e.Get("n_prompt_tokens").Int()), int(e.Get("n_ctx").Int()))
+	return Overflow(message, int(e.Get("n_prompt_tokens").Int()), int(e.Get("n_ctx").Int()))
 }

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"sakur4/internal/workload"
 )
 
 func TestAParserAgreesWithParse(t *testing.T) {
@@ -34,5 +37,39 @@ func TestAParserAgreesWithParse(t *testing.T) {
 	}
 	if skips < 100 {
 		t.Errorf("only %d requests could skip their history", skips)
+	}
+}
+
+func TestAParserSkipsTheHistoryInEveryDialect(t *testing.T) {
+	agent := workload.Agent(1, 30)
+	for i, d := range Dialects {
+		var parser Parser
+		for k := range agent.Batches {
+			body := workload.Dialects[i].Body(agent.Messages(1, k), agent.Tools, nil)
+			want, _ := d.Parse(body)
+			if k > 15 && parser.find(d, body[want.from:]) == nil {
+				t.Errorf("%s: request %d cannot skip", d, k)
+			}
+			if got, _ := parser.Parse(d, body); !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s: request %d differs", d, k)
+			}
+		}
+	}
+}
+
+// BenchmarkParser reads an agent's request whose history it has seen, and splices it again.
+func BenchmarkParser(b *testing.B) {
+	agent := workload.Agent(1, 100).Capped(32768)
+	for i, d := range Dialects {
+		body := workload.Dialects[i].Body(agent.Messages(1, 99), agent.Tools, nil)
+		b.Run(d.Name, func(b *testing.B) {
+			var parser Parser
+			b.SetBytes(int64(len(body)))
+			b.ReportAllocs()
+			for b.Loop() {
+				r, _ := parser.Parse(d, body)
+				r.Body(slices.Concat(r.System, r.Items(r.all)))
+			}
+		})
 	}
 }

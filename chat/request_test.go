@@ -125,6 +125,8 @@ func TestOverflowReadsBack(t *testing.T) {
 	equal(t, "body", string(Completions.Refusal(e)), `{"error":{"code":400,"type":"exceed_context_size_error","message":"too long","n_prompt_tokens":9000,"n_ctx":8192}}`)
 	equal(t, "ours", ReadOverflow(Completions.Refusal(e)), e)
 	equal(t, "OpenAI's", ReadOverflow([]byte(`{"error":{"code":"context_length_exceeded","message":"m"}}`)), Overflow("m", 0, 0))
+	const words = "This model's maximum context length is 16384 tokens."
+	equal(t, "vLLM's", ReadOverflow([]byte(`{"type":"BadRequestError","message":"`+words+`"}`)), Overflow(words, 0, 16384))
 	equal(t, "another error", ReadOverflow(Completions.Refusal(Invalid(errors.New("\xff")))), nil)
 }
 
