@@ -128,7 +128,7 @@ func (d *decoder) block(kind string, block gjson.Result) bool {
 	case "tool_use":
 		d.Calls = append(d.Calls, Call{member(block, "id").String(), member(block, "name").Str, member(block, "input").Raw})
 	case "thinking":
-		d.Reasoning += member(block, "thinking").String()
+		d.thoughts = append(d.thoughts, member(block, "thinking").String())
 	case "redacted_thinking", "tool_reference":
 		d.extra = append(d.extra, quote(kind)+":"+block.Raw)
 	default:
@@ -149,7 +149,7 @@ func convertAnthropic(items []Raw) (messages []Raw) {
 			continue
 		}
 		m := draft{role: quoted(it, "role")}
-		var reasoning string
+		var reasoning []byte
 		var results []Raw
 		for _, block := range content.ForEach {
 			switch member(block, "type").Str {
@@ -158,7 +158,7 @@ func convertAnthropic(items []Raw) (messages []Raw) {
 			case "image":
 				m.parts = append(m.parts, imagePart(block))
 			case "thinking":
-				reasoning += unquoted(quoted(block, "thinking"))
+				reasoning = append(reasoning, unquoted(quoted(block, "thinking"))...)
 			case "tool_use":
 				// Given an object, the server spells the arguments itself, as it does for this dialect.
 				m.calls = append(m.calls, toolCall(quoted(block, "id"), quoted(block, "name"), cmp.Or(member(block, "input").Raw, "{}")))
@@ -167,10 +167,10 @@ func convertAnthropic(items []Raw) (messages []Raw) {
 				results = append(results, toolMessage(quoted(block, "tool_use_id"), string(text)))
 			}
 		}
-		if reasoning != "" {
-			m.reasoning = `"` + reasoning + `"`
+		if reasoning != nil {
+			m.reasoning = `"` + string(reasoning) + `"`
 		}
-		if m.parts != nil || m.calls != nil || reasoning != "" {
+		if m.parts != nil || m.calls != nil || reasoning != nil {
 			messages = append(messages, m.raw())
 		}
 		messages = append(messages, results...)

@@ -84,6 +84,12 @@ func TestAddedTextIsAPartOfTheDialect(t *testing.T) {
 	equal(t, "plain input", forward(r, func(_ int, m Raw) Raw { return m.Append("+") }, 0), `{"input":[{"role":"user","content":"hi+"}],"model":"m"}`)
 }
 
+func TestDeepResultsAreNotFollowed(t *testing.T) {
+	const depth = 3000
+	m := Raw(strings.Repeat(`{"type":"tool_result","content":[`, depth) + strings.Repeat("]}", depth))
+	equal(t, "parts kept whole", len(m.Content().Media), 1)
+}
+
 func TestOptionsOfEachDialect(t *testing.T) {
 	r := parseIn(t, Messages, `{"messages":[],"cache_prompt":false,"n":3,"tool_choice":{"type":"tool"},"output_config":{"effort":"low","format":{}}}`)
 	equal(t, "Messages", fmt.Sprintf("%d %d %t %t %s", r.MaxTokens, r.Choices, r.CacheOff, r.Constrained, r.template), `4096 1 false true "reasoning_effort":"low","tool_choice":"required",`)

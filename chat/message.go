@@ -66,11 +66,13 @@ func (m Raw) Content() Content {
 
 type decoder struct {
 	Content
-	texts, extra []string
+	texts, thoughts, extra []string
+	depth                  int // of lists of parts
 }
 
 func (d *decoder) result() Content {
 	d.Role, d.Text = cmp.Or(d.Role, User), strings.Join(d.texts, "\n")
+	d.Reasoning += strings.Join(d.thoughts, "")
 	if d.extra != nil {
 		d.Extra = "{" + strings.Join(d.extra, ",") + "}"
 	}
@@ -115,14 +117,17 @@ func (d *decoder) content(content gjson.Result) {
 		d.texts = append(d.texts, content.String())
 		return
 	}
+	d.depth++
 	for _, part := range content.ForEach {
 		d.part(part)
 	}
+	d.depth--
 }
 
 func (d *decoder) part(part gjson.Result) {
 	kind := member(part, "type").Str
-	if d.block(kind, part) || d.item(kind, part) {
+	// Parts nest no deeper than in a result in an item, and each level reads the text again.
+	if d.depth <= 2 && (d.block(kind, part) || d.item(kind, part)) {
 		return
 	}
 	if text := member(part, "text"); text.Type == gjson.String {

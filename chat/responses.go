@@ -75,7 +75,7 @@ func (d *decoder) item(kind string, it gjson.Result) bool {
 			parts = member(it, "summary").Array()
 		}
 		for _, part := range parts {
-			d.Reasoning += member(part, "text").Str
+			d.thoughts = append(d.thoughts, member(part, "text").Str)
 		}
 	default:
 		arguments := cmp.Or(member(it, "arguments").String(), member(it, "input").String(), member(it, "action").Raw)

@@ -99,6 +99,7 @@ type exchange struct {
 
 // RoundTrip sends the planned request, and a smaller one if the server finds that too large.
 func (x *exchange) RoundTrip(out *http.Request) (*http.Response, error) {
+	x.turn.Stabilize(out.Context())
 	body, err := x.turn.Prepare(out.Context())
 	if err != nil {
 		return nil, err

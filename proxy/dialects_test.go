@@ -182,6 +182,20 @@ func TestMediaIsSizedByTheServerAndEvicted(t *testing.T) {
 	})
 }
 
+func TestASoundIsSizedLikeAnImage(t *testing.T) {
+	t.Parallel()
+	p := start(t, func(o *proxytest.Options) { o.Server.MediaTokens = 200 })
+	sound := `{"type":"input_audio","input_audio":{"format":"wav","data":"` + strings.Repeat("AAAA", 1<<16) + `"}}`
+	d := open(t, p, "Listen.")
+	for range 10 {
+		turn := d.add(say("assistant", "Yes."), json.RawMessage(`{"role":"user","content":[`+sound+`]}`)).send()
+		equal(t, "unchanged", unchanged(turn), true)
+	}
+	turn := d.untilCut()
+	equal(t, "fits", *turn.Receipt.Prompt < window/2+window/8, true)
+	holds(t, string(turn.Forwarded), sound, 0)
+}
+
 func TestManySmallImagesAreNotRefusedOnAGuess(t *testing.T) {
 	t.Parallel()
 	p := start(t, func(o *proxytest.Options) { o.Server.MediaTokens = 64 })

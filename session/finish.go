@@ -172,6 +172,7 @@ func (t *Turn) record(e Ending) {
 	if !t.mayStore() {
 		return
 	}
+	t.storeSpelling()
 	turn := &entry{path: t.newPath(), view: t.view, marks: marks, receipt: t.receipt}
 	turn.head = t.headTexts()
 	if t.reply != nil && len(t.steps) > 0 {

@@ -14,12 +14,13 @@ func (m *Manager) Preview(ctx context.Context, caller Caller, r *chat.Request) [
 	caller.Private = true
 	t := m.Begin(caller, r, time.Now())
 	defer t.exit()
+	t.Stabilize(ctx)
 	body, _ := t.failOpen(func() ([]byte, error) {
 		refused := t.connect(ctx)
 		t.identify()
 		// A client sizes a file or its tools by sending them as a chat's opening, and means all of that.
 		if refused || !caller.Rewrites() || evict.Opening(t.conv).To == t.conv.Len() || t.fit(ctx, nil) != nil {
-			return r.Original(), nil
+			return t.request.Original(), nil
 		}
 		return t.conv.body(t.view.plan), nil
 	})

@@ -22,6 +22,7 @@ type proxyCmd struct {
 	projectFlag
 	dreamFlags
 	ObserveOnly bool `help:"Forward every request unchanged, and estimate what cuts would save."`
+	Stabilize   bool `env:"SAKUR4_STABILIZE" help:"Undo a client's changes that carry no meaning: the order of tools and keys, and a billing nonce."`
 
 	Keep      int  `placeholder:"TOKENS" help:"Recent text that a cut keeps. More costs more prefill. [default: the profile's]"`
 	NoShift   bool `help:"Never shift the server's cache; read the kept text again instead."`
@@ -47,7 +48,7 @@ func (c *proxyCmd) config(g *Globals) (daemon.Config, error) {
 	config := daemon.Config{
 		Backend: upstream, Project: g.project(c.Project), SessionName: strings.TrimSpace(c.Session),
 		ObserveOnly: c.ObserveOnly, APIKey: variable("SAKUR4_API_KEY"), Log: g.log(), MCP: g.gatewayConfig(), Quiet: c.quiet(),
-		Session: session.Config{Profile: g.Profile, Keep: c.Keep, NoShift: c.NoShift, NoPrefill: c.NoPrefill, RecallProject: scope == "project"},
+		Session: session.Config{Profile: g.Profile, Keep: c.Keep, NoShift: c.NoShift, NoPrefill: c.NoPrefill, Stabilize: c.Stabilize, RecallProject: scope == "project"},
 	}
 	if c.Retrieve {
 		config.Session.RecallBudget = c.RecallBudget
