@@ -76,8 +76,7 @@ type Hit struct {
 const (
 	defaultLimit = 8
 	mostTerms    = 48
-	extraSeeds   = 12  // beyond the limit, since the full ranking reorders them
-	chatSeeds    = 512 // many, since most may lie in chats that the query cannot see
+	extraSeeds   = 12 // beyond the limit, since the full ranking reorders them
 )
 
 // rooms recycles the megabytes that common terms' postings take in a large store.
@@ -265,11 +264,7 @@ func (x *search) widen(c conn) error {
 		x.layout = newLayout(strands)
 		return err
 	}
-	seeds, err := x.seeds(c, chatSeeds)
-	if err != nil {
-		return err
-	}
-	matching, err := c.chatsOf(x.Query, seeds)
+	matching, err := x.matchingChats(c)
 	if err != nil {
 		return err
 	}

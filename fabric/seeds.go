@@ -20,6 +20,21 @@ func (x *search) readableSeeds(c conn, n int) ([]EpisodeID, error) {
 	}
 }
 
+// matchingChats returns the heads of the visible chats with the best matches. A few seeds are much cheaper
+// than many, which are needed only when most lie in one chat, or in chats that the query cannot see.
+func (x *search) matchingChats(c conn) (heads []EpisodeID, err error) {
+	for _, n := range []int{3 * mostChats, 512} {
+		seeds, err := x.seeds(c, n)
+		if err != nil {
+			return nil, err
+		}
+		if heads, err = c.chatsOf(x.Query, seeds); err != nil || len(heads) == mostChats || len(seeds) < n {
+			return heads, err
+		}
+	}
+	return heads, nil
+}
+
 // seeds returns the episodes of a project's best passages by plain BM25 and by vector, up to n of each.
 // They say where in a large store the full ranking should look.
 func (x *search) seeds(c conn, n int) (episodes []EpisodeID, err error) {

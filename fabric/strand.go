@@ -3,7 +3,6 @@ package fabric
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // A link is an episode as ranking sees it, without its text.
@@ -20,24 +19,26 @@ func byID(a, b link) int { return cmp.Compare(a.id, b.id) }
 // A strand is consecutive episodes of one chat.
 type strand []link
 
-// links returns the episodes that a FROM clause calls e, in its order. They come as one string of numbers,
+// links returns the episodes that a FROM clause calls e, in its order. They come as a few strings of numbers,
 // because handing over a row costs several times as much as finding it.
 func (c conn) links(from string, args ...any) ([]link, error) {
-	const fields = 5
-	var list string
-	_, err := c.query(`SELECT coalesce(group_concat(concat_ws(',', e.id, e.parent, e.passages, max(e.at / 1000000000, 0), e.role = 'tool')), '')
-		FROM `+from, args...).one(&list)
-	next := func() (n int64) {
+	var count int
+	var ids, parents, packed string
+	_, err := c.query(`SELECT count(*), coalesce(group_concat(e.id), ''), coalesce(group_concat(e.parent), ''),
+		coalesce(group_concat((max(e.at / 1000000000, 0) << 24) | (e.passages << 1) | (e.role = 'tool')), '') FROM `+from, args...).
+		one(&count, &ids, &parents, &packed)
+	next := func(list *string) (n int64) {
 		i := 0
-		for ; i < len(list) && list[i] != ','; i++ {
-			n = 10*n + int64(list[i]-'0')
+		for ; i < len(*list) && (*list)[i] != ','; i++ {
+			n = 10*n + int64((*list)[i]-'0')
 		}
-		list = list[min(i+1, len(list)):]
+		*list = (*list)[min(i+1, len(*list)):]
 		return n
 	}
-	links := make([]link, (strings.Count(list, ",")+1)/fields)
+	links := make([]link, count)
 	for i := range links {
-		links[i] = link{EpisodeID(next()), EpisodeID(next()), int(next()), next(), next() == 1, -1}
+		rest := next(&packed)
+		links[i] = link{EpisodeID(next(&ids)), EpisodeID(next(&parents)), int(rest & (1<<24 - 1) >> 1), rest >> 24, rest&1 == 1, -1}
 	}
 	return links, err
 }
