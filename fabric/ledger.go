@@ -69,8 +69,9 @@ func (c conn) readBehind(e Episode) (call EpisodeID, read ledger.Read, err error
 	parent := e.Parent
 	for range mostResults {
 		call, role = parent, ""
+		// SQLite plans a statement anew for each value of a bare parameter that it filters or limits by.
 		err = c.query(`SELECT e.parent, e.role, coalesce(p.label, e.label), coalesce(t.body, e.label) FROM episodes e
-			LEFT JOIN parts p ON p.episode = e.id AND p.kind = ? AND e.role = 'assistant'
+			LEFT JOIN parts p ON p.episode = e.id AND p.kind = +? AND e.role = 'assistant'
 			LEFT JOIN texts t ON t.id = p.text WHERE e.id = ?`, kind, call).each(func() error {
 			switch tool, id := splitLabel(name); {
 			case role != "assistant" || id != e.CallID:

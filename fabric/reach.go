@@ -67,7 +67,7 @@ func (c conn) history(path []EpisodeID, shrunk bool) (strand, error) {
 const mostChats = 8
 
 // visible is the condition on chats that a query may read. Its arguments come from [conn.visibility].
-const visible = `c.project = ?1 AND c.root != ?2 AND (?3 OR c.committed OR c.tenant IN (SELECT unhex(value) FROM json_each(?4))) AND (?5 OR c.session = ?6)`
+const visible = `c.project = +?1 AND c.root != ?2 AND (?3 OR c.committed OR c.tenant IN (SELECT unhex(value) FROM json_each(?4))) AND (?5 OR c.session = ?6)`
 
 func (c conn) visibility(q Query, more ...any) []any {
 	reach, tenants := cmp.Or(q.Reach, &Reach{}), q.tenants()
@@ -120,14 +120,14 @@ func (x *search) witnesses(c conn, episodes []EpisodeID) ([]EpisodeID, error) {
 
 // recentChats returns the heads of the session's latest visible chats, with its committed episodes first.
 func (c conn) recentChats(q Query) ([]EpisodeID, error) {
-	return column[EpisodeID](c.query(`SELECT head FROM chats c WHERE `+visible+` AND c.session = ?6
-		ORDER BY committed DESC, last_at DESC LIMIT ?7`, c.visibility(q, mostChats)...))
+	return column[EpisodeID](c.query(`SELECT head FROM chats c WHERE `+visible+` AND c.session = +?6
+		ORDER BY committed DESC, last_at DESC LIMIT +?7`, c.visibility(q, mostChats)...))
 }
 
 // chatsOf returns the heads of the visible chats that hold the first of episodes.
 func (c conn) chatsOf(q Query, episodes []EpisodeID) ([]EpisodeID, error) {
 	return column[EpisodeID](c.query(`SELECT head
 		FROM (SELECT e.root, min(j.key) AS rank FROM json_each(?7) j CROSS JOIN episodes e ON e.id = j.value GROUP BY e.root) r
-		CROSS JOIN chats c INDEXED BY chats_by_root ON c.root = r.root WHERE `+visible+` ORDER BY rank LIMIT ?8`,
+		CROSS JOIN chats c INDEXED BY chats_by_root ON c.root = r.root WHERE `+visible+` ORDER BY rank LIMIT +?8`,
 		c.visibility(q, jsonInts(episodes), mostChats)...))
 }

@@ -131,7 +131,7 @@ func (x *search) historyOf(c conn, r reading) (*fileHistory, error) {
 	const mostUnseen = 256 // readings by others that may come between
 	rows, err := collectReadings(c.query(`SELECT `+readingColumns+` FROM readings old
 		CROSS JOIN readings r ON r.name = old.name AND r.file = old.file AND r.call > old.call
-		WHERE old.episode = ? ORDER BY r.call DESC, r.episode LIMIT ?`, r.episode, mostUnseen))
+		WHERE old.episode = ? ORDER BY r.call DESC, r.episode LIMIT +?`, r.episode, mostUnseen))
 	if err != nil {
 		return nil, err
 	}
