@@ -28,14 +28,14 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-// memory is project "p" of a new store.
+// memory is project "p" of a new store. It is encrypted, since the tests of the proxy and the gateway cover a plain one.
 type memory struct {
 	*fabric.Store
 	t *testing.T
 }
 
 func newMemory(t *testing.T) memory {
-	s := must(fabric.Open(t.Context(), ":memory:", fabric.Options{}))
+	s := must(fabric.Open(t.Context(), ":memory:", fabric.Options{Key: must(fabric.ParseKey(fabric.GenerateKey()))}))
 	t.Cleanup(func() { s.Close() })
 	return memory{s, t}
 }

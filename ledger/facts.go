@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"encoding/csv"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
@@ -81,8 +82,10 @@ func Parse(text string) Facts {
 	return s.facts
 }
 
+// isJSON refuses nesting beyond 10,000 levels. gjson.Valid would follow it until the stack overflows.
 func isJSON(text string) bool {
-	return text != "" && (text[0] == '{' || text[0] == '[') && gjson.Valid(text)
+	return text != "" && (text[0] == '{' || text[0] == '[') &&
+		jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // json takes one document, or one to a line.

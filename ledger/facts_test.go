@@ -53,10 +53,11 @@ func TestParse(t *testing.T) {
 func TestParseIsBounded(t *testing.T) {
 	const depth = 100_000
 	for name, output := range map[string]string{
-		"deep": strings.Repeat("[", depth) + strings.Repeat("]", depth),
-		"wide": "[" + strings.Repeat("1,", depth) + "1]",
-		"long": fmt.Sprintf(`{%q:%q}`, strings.Repeat("k", depth), strings.Repeat("é", depth)),
-		"rows": "a,b\n" + strings.Repeat("1,2\n", depth),
+		"deep":    strings.Repeat("[", depth) + strings.Repeat("]", depth),
+		"endless": strings.Repeat("[", 200*depth),
+		"wide":    "[" + strings.Repeat("1,", depth) + "1]",
+		"long":    fmt.Sprintf(`{%q:%q}`, strings.Repeat("k", depth), strings.Repeat("é", depth)),
+		"rows":    "a,b\n" + strings.Repeat("1,2\n", depth),
 	} {
 		facts := Parse(output)
 		if len(facts) > MostFacts || slices.ContainsFunc(facts, func(f Fact) bool { return len(f.String()) > 3*longestValue }) {
