@@ -119,3 +119,20 @@ func TestCatalog(t *testing.T) {
 		}
 	}
 }
+
+func TestANewProcessCountsOnlyNewEpisodes(t *testing.T) {
+	p, a := start(t, proxytest.Options{})
+	for _, text := range []string{"first", "second", "third"} {
+		a.call("memory.commit_episode", `{"role":"user","content":"The `+text+` thing."}`)
+	}
+	before := a.call("context.receipt", `{}`).Get("total_tokens").Int()
+	p.Restart()
+	a = connect(t, p)
+	p.Drain()
+	if after := a.call("context.receipt", `{}`).Get("total_tokens").Int(); after != before {
+		t.Errorf("%d tokens became %d", before, after)
+	}
+	for _, seen := range p.Drain() {
+		lacks(t, string(seen.Body), "thing")
+	}
+}

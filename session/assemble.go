@@ -28,6 +28,7 @@ func (p Planner) Assemble(ctx context.Context, scope fabric.Scope, mayBeEmpty bo
 	if err != nil {
 		return Assembled{}, err
 	}
+	defer s.useKnownSizes()()
 	anchors, err := p.Store.Anchors(ctx, scope.Project, scope.Session)
 	if err != nil {
 		return Assembled{}, err
