@@ -84,13 +84,14 @@ func (l *Lease) Hold(ctx context.Context, tokens []int32, others bool) (int, err
 			return 0, err
 		}
 	}
-	for slot := anySlot; ; tokens = tokens[:len(tokens)-1] {
+	for slot, try := anySlot, 0; ; tokens, try = tokens[:len(tokens)-1], try+1 {
 		result, err := l.prime(ctx, withNonce(tokens), slot)
 		if slot = result.slot; err != nil {
 			return 0, err
 		}
-		// See prime: what was cached to its very end cannot be primed again without the nonce.
-		if result.reused < len(tokens) || l.Traits().Kind == Plain {
+		// See prime: a recurrent state that ends exactly there cannot be primed again without the nonce.
+		// No such model resumes at three places in a row.
+		if kind := l.Traits().Kind; result.reused < len(tokens) || kind == Plain || kind == Windowed || try == 2 {
 			_, err = l.prime(ctx, tokens, slot)
 			return slot, err
 		}

@@ -140,7 +140,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestImportsKeepThePlannerPure(t *testing.T) {
-	pure := []string{"cmp", "fmt", "iter", "maps", "math", "regexp", "slices", "strings", "unicode", "unicode/utf8"}
+	pure := []string{"cmp", "fmt", "iter", "maps", "math", "sakur4/internal/lazy", "slices", "strings", "unicode", "unicode/utf8"}
 	pkg, err := build.ImportDir(".", 0)
 	if err != nil {
 		t.Fatal(err)

@@ -1,22 +1,23 @@
 package evict
 
 import (
-	"regexp"
 	"strings"
+
+	"sakur4/internal/lazy"
 )
 
 // Some harnesses send results as user messages. Form tells those from what a person typed, so it works in any language.
 var (
 	// outputLabel opens a message that a harness fills with a result. A bare
 	// "Output:" needs more lines, and "Output only JSON" is no label at all.
-	outputLabel = regexp.MustCompile(`(?i)^(<((tool|function)[_-]?(call[_-]?|use[_-]?)?(result|response|output|error)s?|returncode|output|observation|result|stdout|stderr)[ >]|` +
+	outputLabel = lazy.MustCompile(`(?i)^(<((tool|function)[_-]?(call[_-]?|use[_-]?)?(result|response|output|error)s?|returncode|output|observation|result|stdout|stderr)[ >]|` +
 		`\[[^\n]{1,150}\] result:|\W{0,3}exit code\W{0,3}\d|` +
 		`\W{0,3}(observation|(tool|command|function|execution|shell|terminal) (call )?(output|results?|response))` + labelEnd + `[:\]\n]|` +
 		`\W{0,3}(output|result|stdout|stderr)` + labelEnd + `([:\]].*)?\n)`)
 	// humanTag wraps the user's words where a harness sends them beside a result.
-	humanTag = regexp.MustCompile(`(?s)<` + humanTags + `>(.*?)</` + humanTags + `>`)
-	action   = regexp.MustCompile(`(?i)^action( input)?:`)
-	closeTag = regexp.MustCompile(`^</[\w:=-]+>$`)
+	humanTag = lazy.MustCompile(`(?s)<` + humanTags + `>(.*?)</` + humanTags + `>`)
+	action   = lazy.MustCompile(`(?i)^action( input)?:`)
+	closeTag = lazy.MustCompile(`^</[\w:=-]+>$`)
 )
 
 const (

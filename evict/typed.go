@@ -1,16 +1,17 @@
 package evict
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"sakur4/internal/lazy"
 )
 
 var (
-	sentenceEnd = regexp.MustCompile(`[.!?؟۔।]+\s+|[。！？]+\s*`)
-	outerTags   = regexp.MustCompile(`^\s*<[\w-]+>|</[\w-]+>\s*$`)
+	sentenceEnd = lazy.MustCompile(`[.!?؟۔।]+\s+|[。！？]+\s*`)
+	outerTags   = lazy.MustCompile(`^\s*<[\w-]+>|</[\w-]+>\s*$`)
 )
 
 const (

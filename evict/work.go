@@ -3,9 +3,10 @@ package evict
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sakur4/internal/lazy"
 )
 
 // work is what the agent did in some messages. Each list has its most useful entry first.
@@ -15,13 +16,13 @@ type work struct {
 }
 
 var (
-	changesFile = regexp.MustCompile(`(?i)edit|write|patch|replace|create|insert|delete`)
-	readsFile   = regexp.MustCompile(`(?i)read|view|open|cat`)
-	plans       = regexp.MustCompile(`(?i)plan|todo`)
-	patchedFile = regexp.MustCompile(`\*\*\* (?:Update|Add|Delete) File: (\S+)`)
-	shellBlock  = regexp.MustCompile("(?s)^```(?:bash|sh|shell|console)?\n(.*)")
-	exitCode    = regexp.MustCompile(`(?i)(?:exit[_ ](?:code|status)|return ?code|exited with(?: code)?)\W{0,3}(\d+)`)
-	failure     = regexp.MustCompile(`(?m)^\W*(?:FAIL|ERROR|[Ee]rror|panic:|fatal:|Traceback)`)
+	changesFile = lazy.MustCompile(`(?i)edit|write|patch|replace|create|insert|delete`)
+	readsFile   = lazy.MustCompile(`(?i)read|view|open|cat`)
+	plans       = lazy.MustCompile(`(?i)plan|todo`)
+	patchedFile = lazy.MustCompile(`\*\*\* (?:Update|Add|Delete) File: (\S+)`)
+	shellBlock  = lazy.MustCompile("(?s)^```(?:bash|sh|shell|console)?\n(.*)")
+	exitCode    = lazy.MustCompile(`(?i)(?:exit[_ ](?:code|status)|return ?code|exited with(?: code)?)\W{0,3}(\d+)`)
+	failure     = lazy.MustCompile(`(?m)^\W*(?:FAIL|ERROR|[Ee]rror|panic:|fatal:|Traceback)`)
 )
 
 func (c Call) arg(names ...string) string {

@@ -6,13 +6,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"sakur4/evict"
 	"sakur4/fabric"
+	"sakur4/internal/lazy"
 	"sakur4/receipt"
 )
 
@@ -130,7 +130,7 @@ func foldTurns(c evict.Chat, p evict.Plan, f fabric.Fold, start, last int, l evi
 	return p, report, hidden
 }
 
-var foldID = regexp.MustCompile(fmt.Sprintf(`%s[0-9a-f]{%d}`, fabric.FoldPrefix, fabric.FoldDigits))
+var foldID = lazy.MustCompile(fmt.Sprintf(`%s[0-9a-f]{%d}`, fabric.FoldPrefix, fabric.FoldDigits))
 
 // claimFold finds a fold that the agent in this chat has just opened, under whatever session and project:
 // the newest call holds its description, and that call's result its id. No other chat has both.
