@@ -170,7 +170,8 @@ func (f *file) offers(terms func(name string) []key) []key {
 			outer = d.Scope
 		}
 		outer, name := lastTwo(syntax.Join(outer, d.Name))
-		keys = append(append(keys, nameKey(name), pairKey(outer, name), alikeKey(name)), terms(d.Name)...)
+		start, end := alikeKeys(name)
+		keys = append(append(keys, nameKey(name), pairKey(outer, name), start, end), terms(d.Name)...)
 	}
 	return sortedSet(keys)
 }
@@ -233,7 +234,7 @@ func nearest[T any](from *file, items []T, of func(T) *file) []T {
 				n += 2
 			}
 		}
-		if from.dir() == of(item).dir() {
+		if strings.Count(b, "/") == n/2 { // it is in a folder on the way to from
 			n++
 		}
 		return n

@@ -96,9 +96,9 @@ type indexer struct {
 	report    Report
 	change    fabric.CodeChange
 	reposting *reposting
-	changed   []key             // whose meaning changed
-	sites     map[fileID]string // of the files that were read again
-	terms     sync.Map          // a name's keys, since stemming is slow and names repeat
+	changed   []key                // whose meaning changed
+	sites     map[fileID]string    // of the files that were read again
+	terms     cache[uint64, []key] // a name's keys, since stemming is slow and names repeat
 }
 
 func (x *indexer) run(ctx context.Context) error {
@@ -202,8 +202,8 @@ func (x *indexer) readFile(e *entry) {
 
 // replace gives a file a new outline, or removes it if there is none.
 func (x *indexer) replace(id fileID, outline []byte, sites string) {
-	before, now := x.file(id), readFile(id, frozen(outline))
-	x.files.Store(id, now)
+	before := readFile(id, x.page(id.outlinePage()))
+	now := x.files.get(id, func() *file { return readFile(id, frozen(outline)) }) // nothing has asked for the old one
 	offered, offers := before.offers(x.termKeys), now.offers(x.termKeys)
 	var changed []key
 	if !x.change.Reset {
@@ -216,15 +216,12 @@ func (x *indexer) replace(id fileID, outline []byte, sites string) {
 }
 
 func (x *indexer) termKeys(name string) []key {
-	if keys, known := x.terms.Load(name); known {
-		return keys.([]key)
-	}
-	var keys []key
-	for _, term := range fabric.Terms(name) {
-		keys = append(keys, termKey(term))
-	}
-	x.terms.Store(name, keys)
-	return keys
+	return x.terms.get(xxh3.HashString(name), func() (keys []key) {
+		for _, term := range fabric.Terms(name) {
+			keys = append(keys, termKey(term))
+		}
+		return keys
+	})
 }
 
 // linkFiles resolves the files that were read, and those that had looked up something that changed.

@@ -59,7 +59,7 @@ func index(c *coder, i *int) {
 	}
 }
 
-func flag(c *coder, b *bool) {
+func boolean(c *coder, b *bool) {
 	var n uint8
 	if *b {
 		n = 1
@@ -110,8 +110,8 @@ func (f *file) layout(c *coder) {
 		number(c, &d.Kind)
 		index(c, &d.Parent)
 		number(c, &d.Line)
-		flag(c, &d.Declaration)
-		flag(c, &d.Private)
+		boolean(c, &d.Declaration)
+		boolean(c, &d.Private)
 		text(c, &d.Owner)
 		list(c, &d.Types, text)
 		list(c, &d.Bases, text)
@@ -129,7 +129,7 @@ func sitesLayout(sites *[]syntax.Site) func(*coder) {
 		list(c, sites, func(c *coder, s *syntax.Site) {
 			index(c, &s.From)
 			number(c, &s.Line)
-			flag(c, &s.Call)
+			boolean(c, &s.Call)
 			text(c, &s.Chain)
 		})
 	}
@@ -140,7 +140,7 @@ func (l *links) edgesLayout(c *coder) {
 		index(c, &e.from)
 		number(c, &e.line)
 		number(c, &e.via)
-		flag(c, &e.uncertain)
+		boolean(c, &e.uncertain)
 		number(c, &e.to.file)
 		number(c, &e.to.name)
 	})

@@ -45,7 +45,6 @@ type resolver struct {
 	*view
 	own    *file
 	read   map[key]struct{}
-	found  map[key][]ref
 	values map[ref]value
 	active []ref // the definitions that are being followed, which a cycle leads back to
 	fuel   int   // lookups left for this chain
@@ -55,7 +54,7 @@ type resolver struct {
 const fullTank = 2000
 
 func (v *view) resolver(own *file) *resolver {
-	return &resolver{view: v, own: own, read: map[key]struct{}{}, found: map[key][]ref{}, values: map[ref]value{}, fuel: fullTank}
+	return &resolver{view: v, own: own, read: map[key]struct{}{}, values: map[ref]value{}, fuel: fullTank}
 }
 
 func (r *resolver) count(k key) int {
@@ -83,18 +82,17 @@ func (r *resolver) within(f *file, k key) (refs []ref) {
 
 // anywhere returns every shared definition under a key.
 func (r *resolver) anywhere(k key) []ref {
-	refs, known := r.found[k]
-	if !known {
-		for _, f := range r.files(k) {
+	r.read[k] = struct{}{}
+	return r.shared.get(k, func() (refs []ref) {
+		for _, f := range r.filesWith(k) {
 			for _, i := range f.defs(k) {
 				if d := (ref{f, i}); d.shared() {
 					refs = append(refs, d)
 				}
 			}
 		}
-		r.found[k] = refs
-	}
-	return refs
+		return refs
+	})
 }
 
 // following runs fn with d marked as active, unless it already is.
@@ -263,6 +261,14 @@ func (r *resolver) root(at ref, name string) value {
 		return outside
 	case syntax.Self:
 		return r.self(at)
+	case syntax.Unnamed:
+		if at.i >= 0 && at.def().Kind == syntax.Field {
+			at = at.parent()
+		}
+		if at.i < 0 {
+			return unknown
+		}
+		return value{is: isInstance, refs: []ref{at}}
 	}
 	for scope := at; scope.i >= 0; scope = scope.parent() {
 		var v value
@@ -285,6 +291,8 @@ func (r *resolver) root(at ref, name string) value {
 	}
 	if v := r.inModule(at.file, at.home, name); v.is != isUnknown {
 		return v
+	} else if len(name) == 1 && 'A' <= name[0] && name[0] <= 'Z' {
+		return unknown // by convention a type parameter
 	} else if at.system.global != nil {
 		return at.system.global(r, at, name)
 	}
@@ -316,7 +324,10 @@ func (r *resolver) inFunction(f ref, name string) value {
 	if f.file == r.own && (f.i+1 == len(f.Defs) || f.Defs[f.i+1].Parent < f.i && f.Defs[f.i+1].Kind != syntax.Field) {
 		return unknown // nothing is defined in it
 	}
-	if v := r.choose(f.file, r.within(f.file, f.memberKey(f.inside(), name))); v.is != isUnknown {
+	inner := only(r.within(f.file, f.memberKey(f.inside(), name)), func(d ref) bool {
+		return d.def().Kind != syntax.Field && d.def().Kind != syntax.Method // of an unnamed type
+	})
+	if v := r.choose(f.file, inner); v.is != isUnknown {
 		return v
 	}
 	return r.throughWildcards(r.within(f.file, f.memberKey(f.inside(), syntax.Everything)), name)
@@ -327,7 +338,8 @@ func (r *resolver) lookup(from *file, namespace, name string) []ref {
 	r.fuel--
 	k := from.memberKey(namespace, name)
 	own := r.within(from, k)
-	if slices.ContainsFunc(own, func(d ref) bool { return !d.def().Declaration }) {
+	// A Go type may be defined once for each platform, so the file that it was found in proves nothing.
+	if slices.ContainsFunc(own, func(d ref) bool { return !d.def().Declaration && (from == r.own || d.def().Owner == "") }) {
 		return own
 	}
 	for _, d := range r.anywhere(k) {

@@ -26,7 +26,7 @@ type Symbol struct {
 	Doc       string `json:"doc,omitempty"`
 	Source    string `json:"source,omitempty"`    // its first lines; none for configuration
 	Overloads []int  `json:"overloads,omitempty"` // the lines of the other definitions of its name in its file
-	Stale     bool   `json:"stale,omitzero"`               // its file has changed, and could not be indexed again
+	Stale     bool   `json:"stale,omitzero"`      // its file has changed, and could not be indexed again
 }
 
 // String returns what recall shows of the symbol.
@@ -154,6 +154,7 @@ func (v *view) find(asked string) ([]ref, error) {
 	all := found
 	found = prefer(found, func(d ref) bool { return d.name() == name })
 	found = prefer(found, func(d ref) bool { return d.def().Kind != syntax.Config })
+	found = prefer(found, func(d ref) bool { return d.def().Kind != syntax.Module })
 	// A prototype does not rival its function, nor a constructor its class.
 	found = only(found, func(d ref) bool {
 		return !slices.ContainsFunc(found, func(other ref) bool {
@@ -248,8 +249,11 @@ func (v *view) loosely(name string) []ref {
 	return prefer(found, func(d ref) bool { return strings.HasSuffix("/"+d.dir(), "/"+strings.Join(outer, "/")) })
 }
 
-// alikeKey lists the files with a name that starts as this one does.
-func alikeKey(name string) key { return keyOf("alike", "", strings.ToLower(name[:min(len(name), 3)])) }
+// alikeKeys list the files with a name that starts or ends as this one does. A typo rarely spoils both.
+func alikeKeys(name string) (start, end key) {
+	n := min(len(name), 3)
+	return keyOf("start", "", strings.ToLower(name[:n])), keyOf("end", "", strings.ToLower(name[len(name)-n:]))
+}
 
 // alike returns the names that were most likely meant: misspelt ones, and those with the same words.
 func (v *view) alike(name string) (names []string) {
@@ -259,12 +263,14 @@ func (v *view) alike(name string) (names []string) {
 	}
 	lower := strings.ToLower(last)
 	distance := func(d ref) int { return editDistance(lower, strings.ToLower(d.def().Name)) }
-	found := v.symbolsIn(v.entriesWith(alikeKey(last)), func(d ref) bool {
+	similar := func(d ref) bool {
 		allowed := 1 + len(last)/4
 		return max(len(last)-len(d.def().Name), len(d.def().Name)-len(last)) <= allowed && distance(d) <= allowed
-	})
+	}
+	start, end := alikeKeys(last)
+	found := slices.Concat(v.symbolsIn(v.entriesWith(start), similar), v.symbolsIn(v.entriesWith(end), similar))
 	slices.SortStableFunc(found, func(a, b ref) int { return distance(a) - distance(b) })
-	found = found[:min(len(found), mostCandidates/4)]
+	found = found[:min(len(found), mostCandidates/2)]
 	for _, m := range v.search(name, nil, mostCandidates/2) {
 		found = append(found, m.ref)
 	}

@@ -36,7 +36,8 @@ type view struct {
 
 	catalog func() []entry
 	places  func() map[fileID]int // in the catalog
-	files   sync.Map              // fileID to *file
+	files   cache[fileID, *file]
+	shared  cache[key, []ref]
 	buckets [buckets]atomic.Pointer[[]posting]
 
 	root     *os.Root // of a query; nil if the folder is gone
@@ -85,11 +86,28 @@ func (v *view) page(number int64) string {
 func frozen(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (v *view) file(id fileID) *file {
-	f, loaded := v.files.Load(id)
-	if !loaded {
-		f, _ = v.files.LoadOrStore(id, readFile(id, v.page(id.outlinePage())))
+	return v.files.get(id, func() *file { return readFile(id, v.page(id.outlinePage())) })
+}
+
+// A cache is a map for several goroutines. Its keys are spread evenly, so they also choose the lock.
+type cache[K ~uint32 | ~uint64, V any] [64]struct {
+	sync.Mutex
+	values map[K]V
+}
+
+// get returns the value under k, which it makes if there is none.
+func (c *cache[K, V]) get(k K, make func() V) V {
+	shard := &c[k%K(len(c))]
+	shard.Lock()
+	defer shard.Unlock()
+	value, known := shard.values[k]
+	if !known {
+		if value = make(); shard.values == nil {
+			shard.values = map[K]V{}
+		}
+		shard.values[k] = value
 	}
-	return f.(*file)
+	return value
 }
 
 // filesWith returns the files that are posted under a key, by path.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -35,25 +36,35 @@ type indexCmd struct {
 const mostSkipped = 10
 
 func (c *indexCmd) Run(g *Globals) error {
-	folder := expand(cmp.Or(c.Path, g.ProjectRoot, "."))
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return fmt.Errorf("%s is not a folder", folder)
+	folder := cmp.Or(c.Path, g.ProjectRoot, ".")
+	if info, err := os.Stat(expand(folder)); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s is not a folder", folder) // before a store is made for nothing
 	}
-	g.ProjectRoot = folder // an index belongs to the project that its own folder names
 	store, err := g.openStore(true)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	progress, stop := g.countFiles()
-	report, err := cortex.Open(store, g.project(c.Project)).Index(g.ctx, folder, cortex.Options{Full: c.Full, Progress: progress})
-	if stop(); err != nil {
+	_, report, err := g.index(store, folder, c.Project, c.Full)
+	if err != nil {
 		return err
 	} else if c.JSON {
 		return g.printJSON(report)
 	}
 	g.printReport(report)
 	return nil
+}
+
+// index indexes a folder for a project, which by default is the one that the folder itself names.
+func (g *Globals) index(store *fabric.Store, folder, project string, full bool) (*cortex.Graph, cortex.Report, error) {
+	defer debug.SetGCPercent(debug.SetGCPercent(300)) // most of what an index allocates lives to its end
+	there := *g
+	there.ProjectRoot = folder
+	graph := cortex.Open(store, there.project(project))
+	progress, stop := g.countFiles()
+	defer stop()
+	report, err := graph.Index(g.ctx, expand(folder), cortex.Options{Full: full, Progress: progress})
+	return graph, report, err
 }
 
 func (g *Globals) printReport(r cortex.Report) {

@@ -12,6 +12,7 @@ const (
 	Unknown Chain = "?"
 	Outside Chain = "!" // a value of a built-in type
 	Self    Chain = "%" // the type that the code is a member of
+	Unnamed Chain = "&" // a type without a name, whose members are those of the definition that it is written in
 )
 
 // The steps. Only the first two are followed by an argument.
@@ -22,8 +23,6 @@ const (
 	List     = '*' // a collection of the type so far
 	Instance = '\''
 	Super    = '^'
-
-	steps = ".([*'^"
 )
 
 // longestChain stops a long run of assignments from growing without end.
@@ -41,11 +40,13 @@ func (c Chain) then(step byte, argument string) Chain {
 
 // Cut splits off the last step, which is 0 for a bare root.
 func (c Chain) Cut() (before Chain, step byte, argument string) {
-	i := strings.LastIndexAny(string(c), steps)
-	if i < 0 {
-		return "", 0, string(c)
+	for i := len(c) - 1; i >= 0; i-- {
+		switch c[i] {
+		case Member, Result, Element, List, Instance, Super:
+			return c[:i], c[i], string(c[i+1:])
+		}
 	}
-	return c[:i], c[i], string(c[i+1:])
+	return "", 0, string(c)
 }
 
 // Name returns the last name in the chain.

@@ -29,7 +29,7 @@ func (x *extractor) define(m *match) {
 	if m.spans[unscoped].ok() && d.Parent >= 0 && !strings.HasPrefix(x.Defs[d.Parent].Signature, "enum class") {
 		d.Parent = x.Defs[d.Parent].Parent
 	}
-	for kind == Field && d.Parent >= 0 && !x.Defs[d.Parent].Kind.IsType() { // self.x = ... in a method
+	for kind == Field && x.selves != nil && d.Parent >= 0 && !x.Defs[d.Parent].Kind.IsType() { // self.x = ... in a method
 		d.Parent = x.Defs[d.Parent].Parent
 	}
 	if d.Parent >= 0 {

@@ -10,12 +10,34 @@ type node struct {
 	role         role
 	pattern      uint16
 	object, name span
+	end          uint32
+	called       bool
+	next         int32 // the next node that starts where it does
+}
+
+// node returns the node of a span. If there is none it returns the first of the table, which has no role.
+func (x *extractor) node(s span) *node {
+	i := x.starting[s.start]
+	for range 4 * deepest { // a long run of calls has thousands that start together
+		if i == 0 || x.nodes[i].end == s.end {
+			return &x.nodes[i]
+		}
+		i = x.nodes[i].next
+	}
+	return &x.nodes[0]
 }
 
 func (x *extractor) fileExpression(m *match) {
-	whole, n := m.spans[subject], node{m.role, m.pattern, m.spans[object], m.spans[name]}
-	if old, known := x.nodes[whole]; n.object != whole && (!known || n.pattern < old.pattern) {
-		x.nodes[whole] = n
+	whole := m.spans[subject]
+	n := node{role: m.role, pattern: m.pattern, object: m.spans[object], name: m.spans[name], end: whole.end}
+	switch old := x.node(whole); {
+	case n.object == whole:
+	case old.role == none:
+		n.next, x.starting[whole.start] = x.starting[whole.start], int32(len(x.nodes))
+		x.nodes = append(x.nodes, n)
+	case n.pattern < old.pattern:
+		n.next = old.next
+		*old = n
 	}
 	if n.role == call || n.role == member {
 		x.events = append(x.events, event{at: whole.start, end: whole.end, role: n.role})
@@ -32,12 +54,14 @@ func (x *extractor) chainWithin(s span, depth int) Chain {
 	if text := x.at(s); isIdentifier(text) {
 		return x.root(text)
 	}
-	n, known := x.nodes[s]
+	n := *x.node(s)
 	switch {
-	case !known || depth == 0:
+	case n.role == none || depth == 0:
 		return Unknown
 	case n.role == literal:
 		return Outside
+	case n.role == unnamed:
+		return Unnamed
 	}
 	c := x.chainWithin(n.object, depth-1)
 	if n.name.ok() {
@@ -88,7 +112,7 @@ func (x *extractor) root(name string) Chain {
 func (x *extractor) site(r role, s span) {
 	n := node{role: r, object: s}
 	if r != use {
-		n = x.nodes[s]
+		n = *x.node(s)
 	}
 	if n.role != r || r == member && x.notAUse[s.start] && x.notAUse[s.end-1] {
 		return
@@ -96,14 +120,14 @@ func (x *extractor) site(r role, s span) {
 	site := Site{From: x.top().def, Call: r == call}
 	at := n.name
 	if at.ok() {
-		if x.callees[s] {
+		if n.called {
 			return
 		}
 		site.Chain = x.member(x.chain(n.object), n)
 	} else {
 		if at = n.object; r == call {
 			at = x.callee(at)
-		} else if x.notAUse[s.start] || x.callees[s] || x.locals[x.at(s)] != "" {
+		} else if x.notAUse[s.start] || x.locals[x.at(s)] != "" {
 			return
 		}
 		site.Chain = x.chain(at)
@@ -127,12 +151,16 @@ func (x *extractor) site(r role, s span) {
 // callee returns what is called, without its parentheses and type arguments, and notes that it is no mere use.
 func (x *extractor) callee(s span) span {
 	for range deepest {
-		if n := x.nodes[s]; n.role == same {
+		if n := x.node(s); n.role == same {
 			s = n.object
 		} else {
 			break
 		}
 	}
-	x.callees[s] = x.nodes[s].role != call
+	if isIdentifier(x.at(s)) {
+		x.notAUse[s.start] = true
+	} else if n := x.node(s); n.role == member {
+		n.called = true
+	}
 	return s
 }

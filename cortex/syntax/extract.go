@@ -17,10 +17,10 @@ type extractor struct {
 
 	matches  []match
 	events   []event
-	nodes    map[span]node
+	nodes    []node
+	starting []int32      // by offset, the latest node that starts there
 	named    map[span]int // the match of each definition, by its name
 	notAUse  []bool       // by the offset at which a name starts
-	callees  map[span]bool
 	frames   []frame
 	bindings []binding
 	locals   map[string]Chain
@@ -58,10 +58,10 @@ func (x *extractor) extract(l *Language, text string) (File, error) {
 		matches: x.matches[:0], events: x.events[:0], bindings: x.bindings[:0],
 		frames:  append(x.frames[:0], frame{span: span{0, uint32(len(text)) + 1}, def: -1}),
 		notAUse: append(x.notAUse[:0], make([]bool, len(text)+1)...),
-		nodes:   make(map[span]node, len(text)/32), callees: make(map[span]bool, len(text)/128),
+		nodes:   append(x.nodes[:0], node{}), starting: append(x.starting[:0], make([]int32, len(text)+1)...),
 		named: map[span]int{}, locals: map[string]Chain{}, seen: make(map[Site]struct{}, len(text)/128),
 	}
-	if err := l.query.matches(text, x.file); err != nil {
+	if err := l.query.matches(withoutTables(text), x.file); err != nil {
 		return File{}, err
 	}
 	slices.SortFunc(x.events, func(a, b event) int {
@@ -212,6 +212,9 @@ func (x *extractor) visit(e event) {
 
 // bind brings a local variable, or each one in a pattern, into scope.
 func (x *extractor) bind(m *match) {
+	if x.isImported(m) {
+		return
+	}
 	text := x.at(m.spans[name])
 	given := x.given(m)
 	if isIdentifier(text) {

@@ -58,6 +58,7 @@ const (
 	instance // of the type that is its object
 	list
 	literal
+	unnamed // a type
 )
 
 var roles = map[string]role{
@@ -66,6 +67,7 @@ var roles = map[string]role{
 	"returns": returns, "base": base, "package": packageName, "import": importOne, "import.default": importDefault,
 	"import.all": importAll, "import.group": importGroup, "scope": scope, "closure": closure, "local": local, "use": use,
 	"call": call, "member": member, "element": element, "same": same, "new": instance, "list": list, "literal": literal,
+	"unnamed": unnamed,
 }
 
 // A span is a range of bytes. The zero span stands for a capture that is absent.

@@ -11,8 +11,8 @@
 (type_spec name: (_) @name type: (interface_type)) @interface
 (type_spec name: (_) @name type: (_) @of) @type
 (type_alias name: (_) @name type: (_) @of) @type
-(const_spec name: (identifier) @name type: (_) @of) @constant
-(const_spec name: (identifier) @name !type) @constant
+(const_spec (identifier) @name type: (_) @of) @constant
+(const_spec (identifier) @name !type) @constant
 (var_spec name: (identifier) @name type: (_) @of) @variable
 (var_spec name: (identifier) @name !type value: (_) @value) @variable
 (field_declaration name: (field_identifier) @name type: (_) @of) @field
@@ -58,3 +58,4 @@
 (implicit_length_array_type element: (_) @object) @list
 (map_type value: (_) @object) @list
 (channel_type value: (_) @object) @list
+[(struct_type) (interface_type)] @unnamed

@@ -32,7 +32,7 @@
 [(arrow_function) (function_expression)] @closure
 (arrow_function parameter: (_) @local)
 (catch_clause parameter: (_) @local)
-(variable_declarator name: [(object_pattern) (array_pattern)] @local)
+(variable_declarator name: [(object_pattern) (array_pattern)] @local value: (_) @value)
 (for_in_statement left: (_) @local right: (_) @each)
 
 [(identifier) (shorthand_property_identifier)] @use
