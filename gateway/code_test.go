@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"sakur4/cortex"
+	"sakur4/internal/daemon"
 	"sakur4/internal/proxytest"
 )
 
 func TestCodeTools(t *testing.T) {
-	p, a := start(t, proxytest.Options{})
-	project, root := a.call("sakur4.status", `{}`).Get("project_id").Str, t.TempDir()
+	project, root := "shop", t.TempDir()
+	p, a := start(t, proxytest.Options{Config: daemon.Config{Project: project}})
 	contains(t, a.fails("code.query_symbol", `{"qualified_name":"total"}`), "sakur4d index")
 	contains(t, a.read("sakur4://repo-map/"+project), "sakur4d index")
 

@@ -62,6 +62,9 @@ func (c Chain) Name() string {
 
 // dotted returns the chain of a path such as a::b or a.b.
 func dotted(path string) Chain {
+	if len(path) > 2*longestChain {
+		return Unknown
+	}
 	return Chain(strings.Join(identifiers(path), string(Member)))
 }
 
