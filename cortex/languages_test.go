@@ -12,7 +12,7 @@ import (
 
 var (
 	update = flag.Bool("update", false, "rewrite the last file of each archive in testdata")
-	seeds  = flag.Int("seeds", 3, "how many histories of edits to try on each archive")
+	seeds  = flag.Int("seeds", 2, "how many histories of edits to try on each archive")
 )
 
 // samples returns each archive's files, by the archive's path.

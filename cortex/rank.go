@@ -21,16 +21,20 @@ type ranking struct {
 // rank runs PageRank over the files: a file is central when central files use it. The walk restarts in the
 // focused files, or anywhere if there are none.
 func (v *view) rank(focus func(path string) bool) *ranking {
-	const damping, rounds, elsewhere = 0.85, 16, 1e-4
+	const damping, rounds, elsewhere = 0.85, 12, 1e-4
 	catalog, places := v.catalog(), v.places()
 	n := len(catalog)
 	r := &ranking{view: v, rank: make([]float64, n), spread: make([]float64, n), focused: make([]bool, n), order: make([]int, n)}
 
 	type arc struct {
 		from, to int32
-		share    float64
+		share    float32
 	}
-	var arcs []arc
+	size := 0
+	for i := range catalog {
+		size += len(catalog[i].uses) / 2 // a use takes at least two bytes
+	}
+	arcs := make([]arc, 0, size)
 	restart := make([]float64, n)
 	for i, e := range catalog {
 		var uses []use
@@ -40,7 +44,7 @@ func (v *view) rank(focus func(path string) bool) *ranking {
 			total += weight(u.edges)
 		}
 		for _, u := range uses {
-			arcs = append(arcs, arc{int32(i), int32(places[u.file]), damping * float64(weight(u.edges)) / float64(total)})
+			arcs = append(arcs, arc{int32(i), int32(places[u.file]), damping * float32(weight(u.edges)) / float32(total)})
 		}
 		r.spread[i], r.order[i], restart[i] = float64(total), i, 1
 		if r.focused[i] = focus != nil && focus(e.path); focus != nil && !r.focused[i] {
@@ -54,7 +58,7 @@ func (v *view) rank(focus func(path string) bool) *ranking {
 	for range rounds {
 		copy(next, restart)
 		for _, a := range arcs {
-			next[a.to] += r.rank[a.from] * a.share
+			next[a.to] += r.rank[a.from] * float64(a.share)
 		}
 		r.rank, next = next, r.rank
 	}

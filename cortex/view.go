@@ -35,7 +35,7 @@ type view struct {
 	failure  atomic.Pointer[error]
 
 	catalog func() []entry
-	places  func() map[fileID]int // in the catalog
+	places  func() []int // in the catalog, by id
 	files   cache[fileID, *file]
 	shared  cache[key, []ref]
 	buckets [buckets]atomic.Pointer[[]posting]
@@ -57,8 +57,8 @@ func (g *Graph) view(ctx context.Context, fn func(*view) error) error {
 			decode(v.page(catalogPage), catalogLayout(&catalog))
 			return catalog
 		})
-		v.places = sync.OnceValue(func() map[fileID]int {
-			places := make(map[fileID]int, v.Files)
+		v.places = sync.OnceValue(func() []int {
+			places := make([]int, v.LastID+1)
 			for i, e := range v.catalog() {
 				places[e.id] = i
 			}
@@ -131,10 +131,10 @@ func (v *view) entriesWith(k key) []*entry {
 }
 
 func (v *view) entry(id fileID) *entry {
-	if i, ok := v.places()[id]; ok {
-		return &v.catalog()[i]
+	if len(v.catalog()) == 0 {
+		return &entry{id: id} // it could not be read
 	}
-	return &entry{id: id} // the catalog could not be read
+	return &v.catalog()[v.places()[id]]
 }
 
 // text returns a file's text, if it is still what was indexed.

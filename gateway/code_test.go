@@ -14,7 +14,7 @@ func TestCodeTools(t *testing.T) {
 	project, root := "shop", t.TempDir()
 	p, a := start(t, proxytest.Options{Config: daemon.Config{Project: project}})
 	contains(t, a.fails("code.query_symbol", `{"qualified_name":"total"}`), "sakur4d index")
-	contains(t, a.read("sakur4://repo-map/"+project), "sakur4d index")
+	contains(t, connect(t, p).read("sakur4://repo-map/"+project), "sakur4d index") // a client caches what it reads
 
 	check(t, os.WriteFile(filepath.Join(root, "cart.py"), []byte("def total(items):\n    return 0\n\ndef pay():\n    total([])\n"), 0o600))
 	_, err := cortex.Open(p.Store, project).Index(t.Context(), root, cortex.Options{})
