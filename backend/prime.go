@@ -34,6 +34,9 @@ type primed struct{ slot, reused, prefilled int }
 
 // send makes the request through net/http, which can cancel it.
 func (l *Lease) send(ctx context.Context, p prime) (primed, error) {
+	if l.unattended && l.SwappedOut(ctx) {
+		return primed{}, ErrInterrupted
+	}
 	p.Fields = []string{"id_slot", "timings"}
 	request, _ := json.Marshal(p)
 	query, request := l.routed(nil, request)
