@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"regexp"
 	"strings"
 
@@ -42,7 +43,10 @@ func text(messages ...json.RawMessage) string {
 func calls(m json.RawMessage) []gjson.Result { return gjson.GetBytes(m, "tool_calls").Array() }
 
 func arguments(call gjson.Result) gjson.Result {
-	return gjson.Parse(call.Get("function.arguments").String())
+	// A dialect that sends arguments as an object spells them anew.
+	value := jsontext.Value(call.Get("function.arguments").String())
+	_ = value.Format() // what is not JSON stays as it is
+	return gjson.ParseBytes(value)
 }
 
 // names returns the identifiers in s: the long words in snake or camel case.

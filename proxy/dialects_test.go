@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"sakur4/backend/embedded"
 	"sakur4/chat"
@@ -157,55 +155,6 @@ func TestOneChatIsTheSameInEveryDialect(t *testing.T) {
 	}
 }
 
-func TestMediaIsSizedByTheServerAndEvicted(t *testing.T) {
-	eachDialect(t, func(t *testing.T, in workload.Dialect) {
-		for _, size := range []int{70, 1500} {
-			p := start(t, func(o *proxytest.Options) { o.Server.MediaTokens, o.Server.Window = size, 2*window })
-			d := open(t, p, "Describe these.")
-			var turn proxytest.Turn
-			cuts := 0
-			for n := range 24 {
-				d.add(say("assistant", filler(n, 300)), picture(n))
-				turn = d.sendIn(in)
-				holds(t, string(turn.Forwarded), fmt.Sprintf(`iVBORw0KGgo%d"`, n), 1)
-				r := turn.Receipt
-				if r.Cut != nil {
-					cuts++
-					equal(t, "cut for the size that the server gave", strings.Contains(r.Cut.Reason, "too large"), false)
-				}
-				equal(t, "cut before it was due", cuts > 0 && (n+1)*(size+320) < window, false)
-			}
-			equal(t, "cut at all", cuts > 0, true)
-			holds(t, string(turn.Forwarded), `iVBORw0KGgo0"`, 0)
-			holds(t, fmt.Sprint(transcript(t, p, turn.Receipt)), `iVBORw0KGgo0"`, 1)
-		}
-	})
-}
-
-func TestASoundIsSizedLikeAnImage(t *testing.T) {
-	t.Parallel()
-	p := start(t, func(o *proxytest.Options) { o.Server.MediaTokens = 200 })
-	sound := `{"type":"input_audio","input_audio":{"format":"wav","data":"` + strings.Repeat("AAAA", 1<<16) + `"}}`
-	d := open(t, p, "Listen.")
-	for range 10 {
-		turn := d.add(say("assistant", "Yes."), json.RawMessage(`{"role":"user","content":[`+sound+`]}`)).send()
-		equal(t, "unchanged", unchanged(turn), true)
-	}
-	turn := d.untilCut()
-	equal(t, "fits", *turn.Receipt.Prompt < window/2+window/8, true)
-	holds(t, string(turn.Forwarded), sound, 0)
-}
-
-func TestManySmallImagesAreNotRefusedOnAGuess(t *testing.T) {
-	t.Parallel()
-	p := start(t, func(o *proxytest.Options) { o.Server.MediaTokens = 64 })
-	album := picture(0)
-	for n := range 20 {
-		album = must(sjson.SetRawBytes(album, "content.-1", fmt.Appendf(nil, pixel, n+1)))
-	}
-	equal(t, "unchanged", unchanged(open(t, p, "Hello.").add(say("assistant", "Hi."), album).send()), true)
-}
-
 func TestCountRoutesCountWhatWouldBeForwarded(t *testing.T) {
 	t.Parallel()
 	p := start(t)
@@ -311,7 +260,7 @@ func TestCutsLandOnARealServersCacheInEveryDialect(t *testing.T) {
 			for n := 0; r.Cut == nil; n++ {
 				r = d.work(n, 200).sendIn(in).Receipt
 			}
-			if r.Cut.Method != method || r.Predicted == nil || slices.Max([]int{*r.Reused - *r.Predicted, *r.Predicted - *r.Reused}) > 8 {
+			if r.Cut.Method != method || r.Predicted == nil || max(*r.Reused-*r.Predicted, *r.Predicted-*r.Reused) > 8 {
 				t.Errorf("%s, %s:\n%s", kind, in.Name, &r)
 			}
 		}

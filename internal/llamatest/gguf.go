@@ -66,6 +66,8 @@ func (e *encoder) putTyped(value any) {
 		e.put(typeString, v)
 	case []int32:
 		e.put(typeArray, typeInt32, uint64(len(v)), v)
+	case []float32:
+		e.put(typeArray, typeFloat32, uint64(len(v)), v)
 	default:
 		texts := v.([]string)
 		e.put(typeArray, typeString, uint64(len(texts)))
