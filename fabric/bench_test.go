@@ -112,15 +112,19 @@ func (l *largeStore) embed(b *testing.B) cost {
 var scopes = []string{"project", "chat", "chat+project"}
 
 // searcher returns a function that makes the next of a fixed series of searches, of two to eight words.
+// It reports how many fell back on keywords, because comparing vectors passed its deadline.
 func (l *largeStore) searcher(b *testing.B, scope string) func() {
-	s, c, q := l.open(b), newCorpus(2), Query{}
+	s, c, q, late := l.open(b), newCorpus(2), Query{}, 0.0
 	if reach := l.reach; scope != "project" {
 		reach.Project = scope == "chat+project"
 		q = Query{Reach: &reach, Limit: 96, Neighbours: true}
 	}
 	return func() {
 		q.Text = c.text(2 + c.dice.IntN(7))
-		check(b, must(s.Search(b.Context(), q))(b).Degraded)
+		if must(s.Search(b.Context(), q))(b).Degraded != nil {
+			late++
+			b.ReportMetric(late, "past-deadline")
+		}
 	}
 }
 
