@@ -120,7 +120,7 @@ func (l *largeStore) searcher(b *testing.B, scope string) func() {
 		q = Query{Reach: &reach, Limit: 96, Neighbours: true}
 	}
 	return func() {
-		q.Text = c.text(2 + c.dice.IntN(7))
+		q.Text = c.Query()
 		if must(s.Search(b.Context(), q))(b).Degraded != nil {
 			late++
 			b.ReportMetric(late, "past-deadline")

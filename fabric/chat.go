@@ -38,7 +38,7 @@ func (s *Store) Sessions(ctx context.Context, tenants []Hash, limit int) (sessio
 		sessions, err = collect(c.query(`SELECT tenant, project, session, sum(turns),
 				coalesce(sum((SELECT depth + 1 - committed FROM episodes WHERE id = head)), 0), min(first_at), max(last_at) FROM chats
 			WHERE ? OR tenant IN (SELECT unhex(value) FROM json_each(?))
-			GROUP BY project, session, tenant ORDER BY max(last_at) DESC LIMIT ?`,
+			GROUP BY project, session, tenant ORDER BY max(last_at) DESC LIMIT +?`,
 			tenants == nil, c.jsonHashes(tenants), sqlLimit(limit)),
 			&row, &row.Scope.Tenant, &row.Scope.Project, &row.Scope.Session, &row.Turns, &row.Messages, &row.First, &row.Last)
 		return err

@@ -19,6 +19,8 @@ const maxLockWait = 5 * time.Second
 // A conn is a borrowed connection. Its arguments and scan targets choose their encoding by type:
 // a Hash is hidden, a sealed is sealed, and a time.Time is Unix nanoseconds.
 //
+// SQLite prepares a statement anew for each value of `LIMIT ?`, but not of `LIMIT +?`.
+//
 // Statements run without the caller's context. They are short, and watching one costs a goroutine each.
 type conn struct {
 	db    *sql.Conn

@@ -161,7 +161,7 @@ func (w *embedWorker) next(c conn) (jobs []job, err error) {
 	top := w.pending[len(w.pending)-1]
 	// Passages are embedded last to first, so the first one's vector marks an episode as done.
 	episodes, err := column[EpisodeID](c.query(`SELECT id FROM episodes WHERE id > ? AND id <= ? AND passages > 0
-		AND NOT EXISTS (SELECT 1 FROM vectors WHERE model = ? AND passage = episodes.id << ?) ORDER BY id DESC LIMIT ?`,
+		AND NOT EXISTS (SELECT 1 FROM vectors WHERE model = ? AND passage = episodes.id << ?) ORDER BY id DESC LIMIT +?`,
 		top.after.episode(), top.upto.episode(), w.model, passageBits, embedBatch))
 	if err != nil {
 		return nil, err

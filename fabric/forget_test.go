@@ -46,7 +46,7 @@ func TestForgetLeavesNoTrace(t *testing.T) {
 
 		s := openAt(t, path, options)
 		done := forget(t, s, Choice{Session: secret.scope.Session})
-		equal(t, "counts", []int{done.Rows["episodes"], done.Rows["turns"], done.Rows["anchors"]}, []int{4, 1, 1})
+		equal(t, "counts", []int{done.Rows["episodes"], done.Rows["turns"], done.Rows["anchors"]}, []int{6, 1, 1})
 		equal(t, "traces", secret.traces(t, path), nil)
 		equal(t, "its name is left", bytes.Contains(files(t, path), []byte(secret.scope.Session)), false)
 		equal(t, "hits", find(t, proxy, Query{Text: "swordfish", Project: "p", WordsOnly: true}), nil)
@@ -54,6 +54,7 @@ func TestForgetLeavesNoTrace(t *testing.T) {
 		after.works(t, proxy)
 
 		forget(t, s, Choice{Before: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)})
+		check(t, s.DropSlotFile(t.Context(), "shared.bin"))
 		for _, table := range tables {
 			if rows := ask[int](t, s, `SELECT count(*) FROM `+table.name)[0]; rows > 0 && !slices.Contains([]string{"vault", "models", "segments"}, table.name) {
 				t.Errorf("%s has %d rows after all was forgotten", table.name, rows)

@@ -130,7 +130,7 @@ func (c conn) draftTail(after EpisodeID) (draft, error) {
 	var ids []EpisodeID
 	var id EpisodeID
 	var size, weight int
-	err := c.query(`SELECT id, size FROM episodes WHERE id > ? ORDER BY id LIMIT ?`, after, largestBatch/rowWeight).each(func() error {
+	err := c.query(`SELECT id, size FROM episodes WHERE id > ? ORDER BY id LIMIT +?`, after, largestBatch/rowWeight).each(func() error {
 		if weight < largestBatch {
 			ids, weight = append(ids, id), weight+size+rowWeight
 		}

@@ -53,7 +53,7 @@ func (c conn) queueWords(model int64, project, text string) error {
 func (c conn) pendingWords(model int64) (ids []int64, words []string, err error) {
 	var id int64
 	var word sealed
-	err = c.query(`SELECT id, value FROM words INDEXED BY pending_words WHERE model = ? AND pending ORDER BY id DESC LIMIT ?`, model, wordBatch).
+	err = c.query(`SELECT id, value FROM words INDEXED BY pending_words WHERE model = ? AND pending ORDER BY id DESC LIMIT +?`, model, wordBatch).
 		each(func() error { ids, words = append(ids, id), append(words, string(word)); return nil }, &id, &word)
 	return ids, words, err
 }

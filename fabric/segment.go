@@ -187,7 +187,7 @@ func (c conn) lookup(project string, terms []string, within []EpisodeID, room *[
 	// What no segment covers yet is inverted here, so a search needs no write and misses nothing.
 	tail := above(within, indexed(segments))
 	if within == nil {
-		tail, err = column[EpisodeID](c.query(`SELECT id FROM episodes WHERE id > ? AND project = ?`, indexed(segments), project))
+		tail, err = column[EpisodeID](c.query(`SELECT id FROM episodes WHERE id > ? AND project = +?`, indexed(segments), project))
 		if err != nil {
 			return nil, err
 		}

@@ -68,12 +68,12 @@ var tables = []table{
 			AND NOT EXISTS (SELECT 1 FROM chats c WHERE c.session = t.session AND t.project IN ('', c.project))`,
 	},
 	{
-		name: "folds", sealed: columns{"label", "summary"},
+		name: "folds", hidden: columns{"tenant"}, sealed: columns{"label", "summary"},
 		clear:     columns{"id", "project", "session", "after_episode", "after_turn", "tokens_at_open", "tokens_reclaimed", "opened_at", "closed_at"},
 		forgotten: chosen("opened_at") + ` OR t.id IN (SELECT fold FROM traces t WHERE ` + ofLostChat + `) AND t.opened_at < (SELECT before FROM choice)`,
 	},
 	{
-		name: "traces", clear: columns{"fold", "committed", "project", "session", "start", "depth", "episodes"}, hidden: columns{"root", "node"},
+		name: "traces", clear: columns{"fold", "committed", "project", "session", "start", "depth", "episodes"}, hidden: columns{"tenant", "root", "node"},
 		forgotten: `t.fold NOT IN (SELECT id FROM folds)`,
 	},
 	{

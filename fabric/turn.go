@@ -81,7 +81,7 @@ func (s *Store) Turns(ctx context.Context, f TurnFilter) (turns []Turn, err erro
 		var t Turn
 		var head string
 		turns, err = collect(c.query(`SELECT id, tenant, project, session, at, leaf, reply, head, plan, receipt FROM turns
-			WHERE `+strings.Join(conditions, " AND ")+` ORDER BY id DESC LIMIT ?`, append(args, sqlLimit(f.Limit))...),
+			WHERE `+strings.Join(conditions, " AND ")+` ORDER BY id DESC LIMIT +?`, append(args, sqlLimit(f.Limit))...),
 			&t, &t.ID, &t.Scope.Tenant, &t.Scope.Project, &t.Scope.Session, &t.At, &t.Leaf, &t.Reply, &head, &t.Plan, (*sealed)(&t.Receipt))
 		if err == nil && f.ID != 0 && len(turns) == 1 {
 			turns[0].Head, err = c.texts(head)

@@ -30,11 +30,12 @@ type canary struct {
 	scope Scope
 	path  []Episode
 	ids   []EpisodeID
+	fold  FoldID
 }
 
 func plant(t testing.TB, s *Store, word string) canary {
 	ctx, c := t.Context(), canary{word: word, scope: Scope{Tenant: Sum([]byte(word)), Project: "p", Session: strings.ToUpper(word)}}
-	c.path = script(c.scope, "user: where is the "+word, "assistant: looking", "tool: "+strings.Repeat("padding "+word+"\n", 2000))
+	c.path = script(c.scope, "user: where is the "+word, "assistant: looking", "tool: package "+word+"\n"+strings.Repeat("// padding "+word+"\n", 2000))
 	c.path[1].Parts = append(c.path[1].Parts, Part{Kind: PartCall, ID: word, Name: "read", Text: `{"path":"` + word + `.go"}`})
 	c.path[2].Tool, c.path[2].CallID = "read", word
 	c.ids = must(s.Record(ctx, c.scope, 0, c.path))(t)
@@ -42,7 +43,16 @@ func plant(t testing.TB, s *Store, word string) canary {
 	_, _, err := s.RecordTurn(ctx, Turn{Scope: c.scope, Leaf: c.ids[2], Plan: plan, Head: []string{word + " system"}, Receipt: []byte(word)}, nil)
 	check(t, err)
 	must(s.Pin(ctx, Anchor{Session: c.scope.Session, Text: word + " pin"}))(t)
-	must(s.Commit(ctx, c.scope, "user", "", word+" committed"))(t)
+	fold := must(s.Fold(ctx, must(s.OpenFold(ctx, Fold{Scope: c.scope, Description: word, Goal: word}))(t).ID))(t)
+	c.fold, fold.Summary = fold.ID, word
+	wrong := must(s.Commit(ctx, c.scope, "tool", "curl", `{"fish":"`+word+`"}`))(t)
+	must(s.CommitEntry(ctx, c.scope, Entry{Role: "user", Content: word + " corrected", Corrects: wrong.ID.String()}))(t)
+	must(s.CloseFold(ctx, fold, nil))(t)
+	must(s.PutSummaries(ctx, []Summary{{Project: "p", Episode: c.ids[2], Name: word, Source: c.path[2].Version, Text: word}}))(t)
+	check(t, errors.Join(
+		s.Apply(ctx, Chat{Scope: c.scope, Root: c.path[0].Root}, Place{2, c.path[2].Node}, plan),
+		s.AppendUsage(ctx, c.scope, func([]byte) ([]byte, error) { return []byte(word), nil }),
+		s.AddSlotFile(ctx, c.scope, "shared.bin")))
 	settle(t, s)
 	return c
 }
@@ -92,6 +102,8 @@ func (c canary) works(t testing.TB, s *Store) {
 	check(t, err)
 	equal(t, "plan", []any{string(mark.State), must(s.Plan(ctx, mark.Plan))(t)}, []any{c.word, []string{"{}", c.word + " digest"}})
 	equal(t, "receipt", string(must(s.Turns(ctx, TurnFilter{Tenants: []Hash{c.scope.Tenant}}))(t)[0].Receipt), c.word)
+	equal(t, "fold", must(s.Fold(ctx, c.fold))(t).Summary, c.word)
+	equal(t, "usage", string(must(s.LatestUsage(ctx, c.scope))(t)), c.word)
 	equal(t, "pin", must(s.Anchors(ctx, "p", c.scope.Session))(t)[0].Text, c.word+" pin")
 	check(t, s.read(ctx, func(db conn) error {
 		found := false
@@ -139,6 +151,14 @@ func TestEncryptAnExistingStore(t *testing.T) {
 	ctx, path := t.Context(), tempPath(t)
 	s := openAt(t, path, Options{Embedder: noise{}})
 	c := plant(t, s, "swordfish")
+	must(s.PutSummaries(ctx, []Summary{{Project: "p", Name: "swordfish", Text: "a symbol"}}))(t)
+	check(t, s.WriteCode(ctx, "p", CodeChange{Pages: map[int64][]byte{CodeHead: []byte("swordfish")}}))
+	check(t, s.SetSetting(ctx, "fish", []byte("swordfish")))
+	for _, table := range tables {
+		if ask[int](t, s, `SELECT count(*) FROM `+table.name)[0] == 0 {
+			t.Errorf("%s is untested: give it a row in plant, or here if it belongs to no session", table.name)
+		}
+	}
 	check(t, s.Unpin(ctx, must(s.Pin(ctx, Anchor{Text: "swordfish, unpinned"}))(t).ID))
 
 	_, err := Encrypt(ctx, path, testKey)
@@ -151,7 +171,10 @@ func TestEncryptAnExistingStore(t *testing.T) {
 	equal(t, "changed again", must(Encrypt(ctx, path, testKey))(t), false)
 	_, err = Encrypt(ctx, path, otherKey)
 	equal(t, "another key", errors.Is(err, ErrWrongKey), true)
-	c.works(t, openAt(t, path, Options{Key: testKey, Embedder: noise{}}))
+	s = openAt(t, path, Options{Key: testKey, Embedder: noise{}})
+	c.works(t, s)
+	equal(t, "code", string(must(s.CodeHeads(ctx))(t)["p"]), "swordfish")
+	equal(t, "symbol", must(s.SymbolSummaries(ctx, "p", "swordfish"))(t)[0].Text, "a symbol")
 }
 
 func TestOpenFinishesAScrubThatWasCutShort(t *testing.T) {

@@ -41,6 +41,7 @@ func TestForgetTakesBackWhatAnotherChatRecalled(t *testing.T) {
 	next := d.ask("continue")
 	holds(t, next.Prompt(), secret, 0)
 	equal(t, "faults", len(next.Receipt.Faults), 0)
+	holds(t, next.Receipt.String(), "recalled text was forgotten", 1)
 	equal(t, "stored after the next turn", stored(secret), false)
 	equal(t, "another chat's prompt is extended", extends(bystander.ask("continue"), cut), true)
 }

@@ -113,6 +113,19 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("--before: %q is not a date (2026-01-31), a time (2026-01-31T14:00) or an age (12h, 30d, 4w)", text)
 }
 
-func (g *Globals) removeSlotFiles(_ *fabric.Store, names []string) (left []string, err error) {
-	return names, nil
+// removeSlotFiles turns to the server only for the files that it cannot delete itself.
+func (g *Globals) removeSlotFiles(store *fabric.Store, names []string) (left []string, err error) {
+	snapshots := session.Snapshots{Store: store, Dir: g.snapshotDir()}
+	if left, err = snapshots.Remove(g.ctx, names); err != nil || len(left) == 0 {
+		return left, err
+	}
+	server, err := g.connect(store, "")
+	if err != nil {
+		return nil, err
+	}
+	defer server.close()
+	if server.err == nil {
+		snapshots.Server = server.Server
+	}
+	return snapshots.Remove(g.ctx, left)
 }
