@@ -136,7 +136,7 @@ func (t *Turn) newest() []recall.Message {
 func (t *Turn) recall(ctx context.Context) {
 	t.correct(ctx)
 	plan := t.view.plan
-	evicted := plan.Gap.To > 0 || len(plan.Clips) > 0 || t.state.Shrunk
+	evicted := plan.Gap.To > 0 || len(plan.Clips) > 0 || t.state.Shrunk || t.state.Lineage.Earlier != nil
 	elsewhere := t.trusted && (t.caller.Session != "" || t.config.RecallProject)
 	if !evicted && !elsewhere || !t.wantsRecall() {
 		return
@@ -180,6 +180,7 @@ func (t *Turn) recall(ctx context.Context) {
 	for _, s := range t.steps[max(0, len(r.Path)-len(r.Newest)):] {
 		r.Recent = append(r.Recent, s.id())
 	}
+	t.reachEarlier(ctx, &r)
 	t.conv.precision = exact
 	for try := 0; try < 3 && r.Budget > 0; try++ {
 		found, err := t.search(ctx, r)
