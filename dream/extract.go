@@ -2,11 +2,11 @@ package dream
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"sakur4/fabric"
+	"sakur4/internal/lazy"
 )
 
 const (
@@ -109,7 +109,7 @@ func split(text string, output bool) (units []unit, worth []float64) {
 	return units, worth
 }
 
-var outcome = regexp.MustCompile(`(?i)^\W{0,4}(?:error|fail|fatal|panic|pass\b|ok\b|\d+ (?:passed|failed))`)
+var outcome = lazy.MustCompile(`(?i)^\W{0,4}(?:error|fail|fatal|panic|pass\b|ok\b|\d+ (?:passed|failed))`)
 
 func emphasis(text string, first, outer bool) float64 {
 	switch {

@@ -2,9 +2,10 @@ package ledger
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
+
+	"sakur4/internal/lazy"
 )
 
 // Verdict is what a later reading says of a stretch of an earlier one.
@@ -78,7 +79,7 @@ func numbered(lines []line, n int) int {
 }
 
 // gap is a harness's mark for lines that it left out.
-var gap = regexp.MustCompile(`(?i)\d+ (?:lines|tokens|chars|characters|bytes) (?:truncated|omitted|elided)|(?:omitted|truncated) \d+ |<elided_chars>`)
+var gap = lazy.MustCompile(`(?i)\d+ (?:lines|tokens|chars|characters|bytes) (?:truncated|omitted|elided)|(?:omitted|truncated) \d+ |<elided_chars>`)
 
 // Check judges the bytes from start up to end of the earlier Body. If they changed, it returns the lines
 // that differ as they are now, each with its neighbours, in about size bytes.

@@ -3,14 +3,15 @@ package ledger
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"sakur4/internal/lazy"
 )
 
 const noFile = "/dev/null"
 
-var hunkHeader = regexp.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
+var hunkHeader = lazy.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
 
 // A patch is what a unified diff does to one file.
 type patch struct {

@@ -7,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"sakur4/internal/lazy"
 )
 
 // Fact is one thing that a tool's output states.
@@ -127,8 +128,8 @@ func (s *sheet) flatten(path string, value gjson.Result, depth int) (more bool) 
 }
 
 var (
-	statusLine = regexp.MustCompile(`^HTTP/[\d.]+ (\d{3}.*)`)
-	headerLine = regexp.MustCompile(`^([A-Za-z][\w-]{0,63}):(?:[ \t]+(.*))?$`)
+	statusLine = lazy.MustCompile(`^HTTP/[\d.]+ (\d{3}.*)`)
+	headerLine = lazy.MustCompile(`^([A-Za-z][\w-]{0,63}):(?:[ \t]+(.*))?$`)
 )
 
 // headers takes an HTTP response with its JSON body, or a block of "Name: value" lines that opens the text.
@@ -195,7 +196,7 @@ func (s *sheet) table(text string) bool {
 	}
 }
 
-var columnName = regexp.MustCompile(`^[\pL_#][\pL\pN_./%#-]*(?: [\pL\pN_()%]+){0,2}$`)
+var columnName = lazy.MustCompile(`^[\pL_#][\pL\pN_./%#-]*(?: [\pL\pN_()%]+){0,2}$`)
 
 // isNoColumnName keeps prose and code with commas from passing for a table.
 func isNoColumnName(name string) bool {

@@ -5,11 +5,12 @@
 package ledger
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"sakur4/internal/lazy"
 )
 
 // output is a tool's result without what the harness wrapped it in.
@@ -20,7 +21,7 @@ type output struct {
 }
 
 var (
-	exitLine = regexp.MustCompile(`(?i)^\W{0,2}(?:(?:the )?(?:process|command) )?` +
+	exitLine = lazy.MustCompile(`(?i)^\W{0,2}(?:(?:the )?(?:process|command) )?` +
 		`(?:exit[_ ](?:code|status)|return ?code|exited with(?: exit)?(?: code| status)?)[ :=>]{1,3}(-?\d{1,10})(?:\W{0,2}|</\w+>)$`)
 	// preamble opens the lines that Codex puts before "Output:".
 	preamble = []string{"Exit code: ", "Chunk ID: ", "Wall time: "}

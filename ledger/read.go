@@ -3,11 +3,12 @@ package ledger
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"sakur4/internal/lazy"
 )
 
 // Read is a request to see a file.
@@ -30,8 +31,8 @@ func cleanPath(folder, file string) string {
 
 var (
 	// readingTool allows for the prefix that a host gives a server's tool.
-	readingTool = regexp.MustCompile(`(?i)(?:^|[_.:/-])(?:(?:read|view|open|cat)(?:_?text)?(?:_?file)?|(?:get|show)_?file|file_?read)(?:_contents?)?$`)
-	commandTool = regexp.MustCompile(`(?i)bash|shell|exec|terminal|command|editor|edit_tool`)
+	readingTool = lazy.MustCompile(`(?i)(?:^|[_.:/-])(?:(?:read|view|open|cat)(?:_?text)?(?:_?file)?|(?:get|show)_?file|file_?read)(?:_contents?)?$`)
+	commandTool = lazy.MustCompile(`(?i)bash|shell|exec|terminal|command|editor|edit_tool`)
 )
 
 // MayRead reports whether some call of this tool could read a file. An unnamed one could.
@@ -66,7 +67,7 @@ func ReadBy(tool, arguments string) (Read, bool) {
 	return r, from >= 0 && !arg("tail", "pages").Exists()
 }
 
-var taggedRead = regexp.MustCompile(`<read_file>\s*<path>([^<\n]+)</path>\s*</read_file>$`)
+var taggedRead = lazy.MustCompile(`<read_file>\s*<path>([^<\n]+)</path>\s*</read_file>$`)
 
 // ReadAfter returns the file that a reply asks for at its end, in a harness that has no tool calls.
 func ReadAfter(reply string) (Read, bool) {
@@ -89,7 +90,7 @@ const (
 	headCount = `head -(?:n ?)?(\d+)`
 )
 
-var printsFile = regexp.MustCompile(`^(?:cd ` + shellWord + ` && )?(?:` +
+var printsFile = lazy.MustCompile(`^(?:cd ` + shellWord + ` && )?(?:` +
 	`(?:cat(?: -n)?|nl -ba) ` + shellWord + `(?: \| (?:` + sedRange + `|` + headCount + `))?|` +
 	`(?:` + sedRange + `|` + headCount + `) ` + shellWord + `)$`)
 

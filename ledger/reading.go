@@ -1,8 +1,9 @@
 package ledger
 
 import (
-	"regexp"
 	"strings"
+
+	"sakur4/internal/lazy"
 )
 
 // Reading is what a [Read] showed.
@@ -14,13 +15,13 @@ type Reading struct {
 }
 
 var (
-	missing = regexp.MustCompile(`(?i)no such file|file (?:does not exist|not found)|ENOENT|\bpath \S+ does not exist`)
+	missing = lazy.MustCompile(`(?i)no such file|file (?:does not exist|not found)|ENOENT|\bpath \S+ does not exist`)
 	// refusal opens a harness's answer that is not the file.
-	refusal = regexp.MustCompile(`(?i)^\W{0,2}(?:tool_use_error>|error>|(?-i:Error|ERROR): |error"?:.*$|error (?:reading|executing|calling)|(?-i:E[A-Z]{4,}): |(?:cat|sed|nl|head): |` +
+	refusal = lazy.MustCompile(`(?i)^\W{0,2}(?:tool_use_error>|error>|(?-i:Error|ERROR): |error"?:.*$|error (?:reading|executing|calling)|(?-i:E[A-Z]{4,}): |(?:cat|sed|nl|head): |` +
 		`file (?:unchanged|not found|does not exist|content \(|has not changed)|no such file|permission denied|system-reminder>|the user (?:doesn't|rejected|denied)|` +
 		`request interrupted|tool execution aborted)`)
 	// stub is what a client leaves in place of an old result.
-	stub = regexp.MustCompile(`(?i)^[\[(<].*\b(?:cleared|compacted|elided|omitted|pruned|truncated)\b.*[\])>]$|^(?:old )?(?:tool )?(?:output|result)\b.*\b(?:cleared|compacted|elided|omitted|pruned)\b`)
+	stub = lazy.MustCompile(`(?i)^[\[(<].*\b(?:cleared|compacted|elided|omitted|pruned|truncated)\b.*[\])>]$|^(?:old )?(?:tool )?(?:output|result)\b.*\b(?:cleared|compacted|elided|omitted|pruned)\b`)
 )
 
 const longestRefusal = 600
@@ -49,7 +50,7 @@ type line struct {
 const longLine = 400
 
 // notice is a harness's remark after the lines.
-var notice = regexp.MustCompile(`(?i)^[. …]*[\[(].*(?:more lines|showing lines|use offset|end of file|truncated).*[\])]$`)
+var notice = lazy.MustCompile(`(?i)^[. …]*[\[(].*(?:more lines|showing lines|use offset|end of file|truncated).*[\])]$`)
 
 func (r Reading) lines() (lines []line) {
 	whole := numberedLines(r.Body)

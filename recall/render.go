@@ -2,10 +2,10 @@ package recall
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
 	"sakur4/fabric"
+	"sakur4/internal/lazy"
 )
 
 const (
@@ -88,7 +88,7 @@ func prefixer(prefix string) *strings.Replacer {
 }
 
 // markup matches the start of the block's own tags and of the special tokens that end a message.
-var markup = regexp.MustCompile(`(?i)<(\s*/?\s*recalled|[|｜]|(?:start|end)_of_turn)`)
+var markup = lazy.MustCompile(`(?i)<(\s*/?\s*recalled|[|｜]|(?:start|end)_of_turn)`)
 
 // defuse keeps text from closing the block, and from making the request invalid JSON.
 func defuse(text string) string {

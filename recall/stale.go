@@ -37,7 +37,7 @@ func withoutRepeats(hits []fabric.Hit) []fabric.Hit {
 // Other summaries only repeat passages, and are not worth their tokens.
 func (r Request) withSummary(ctx context.Context, store *fabric.Store, c cue, found fabric.Results, chosen []fabric.Hit) ([]fabric.Hit, error) {
 	var named []string
-	for _, word := range strings.Fields(c.text) {
+	for word := range strings.FieldsSeq(c.text) {
 		if word = strings.Trim(word, "`'\"()?!.,:;"); strings.ContainsAny(word, "./") {
 			named = append(named, path.Base(word))
 		}
