@@ -21,7 +21,7 @@ import (
 )
 
 // serverAt connects as another process would. With no address, the server is a new simulation.
-func serverAt(t *testing.T, address string, store *fabric.Store) *backend.Server {
+func serverAt(t testing.TB, address string, store *fabric.Store) *backend.Server {
 	if address == "" {
 		simulation := httptest.NewServer(embedded.New(embedded.Config{}))
 		t.Cleanup(simulation.Close)
