@@ -94,6 +94,7 @@ func (p Planner) Plan(ctx context.Context, r PlanRequest) (Eviction, error) {
 	if err != nil {
 		return Eviction{}, err
 	}
+	defer s.useKnownSizes()()
 	l := p.limits(s)
 	e := Eviction{SessionID: r.Scope.Session, Source: fromProxy, Pressure: "relaxed", Budget: l.Window, TriggerAt: l.Trigger, AnchorTokens: s.plan.NoteTokens(evict.Anchor)}
 	reserved := s.Measure(r.Pending)
