@@ -16,12 +16,15 @@ import (
 )
 
 type demoCmd struct {
-	Kind  string `default:"hybrid" enum:"dense,swa,hybrid" placeholder:"KIND" help:"The model to simulate: dense, swa or hybrid."`
+	Kind  string `default:"hybrid" placeholder:"KIND" help:"The model to simulate: dense, swa or hybrid."`
 	Turns int    `default:"60" placeholder:"N" help:"How many requests the chat makes."`
 	Repo  string `placeholder:"DIR" help:"Also index this repository, and show what an agent could ask of it."`
 }
 
 func (c *demoCmd) Run(g *Globals, parsed *kong.Context) error {
+	if c.Kind = strings.ToLower(strings.TrimSpace(c.Kind)); !slices.Contains([]string{"dense", "swa", "hybrid"}, c.Kind) {
+		return fmt.Errorf("--kind must be dense, swa or hybrid, not %q", c.Kind)
+	}
 	if c.Turns < 1 || c.Turns > 10000 {
 		return fmt.Errorf("--turns must be from 1 to 10000, not %d", c.Turns)
 	}
