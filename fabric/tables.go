@@ -105,6 +105,7 @@ var tables = []table{
 		forgotten: ofGoneEpisode,
 	},
 	{name: "usages", clear: columns{"id", "project", "session", "at"}, sealed: columns{"record"}, forgotten: chosen("at")},
+	{name: "settings", clear: columns{"key"}, sealed: columns{"value"}, forgotten: `t.key = '` + SizesSetting + `' AND EXISTS (SELECT 1 FROM gone)`},
 	{
 		name: "vectors", clear: columns{"model", "passage"}, sealed: columns{"vector"},
 		forgotten: `t.rowid IN (SELECT v.rowid FROM models m, gone g CROSS JOIN vectors v ON v.model = m.id
@@ -117,7 +118,6 @@ var tables = []table{
 	{name: "sketches", clear: columns{"id", "model", "project"}, sealed: columns{"block"}, kept: "rewritten by dropSketches"},
 	{name: "words", clear: columns{"id", "model", "pending"}, terms: columns{"key"}, sealed: columns{"value"}, kept: "while an episode has it; see dropWords"},
 	{name: "models", clear: columns{"id", "name"}, sealed: columns{"probe"}, kept: "nothing of a chat"},
-	{name: "settings", clear: columns{"key"}, sealed: columns{"value"}, kept: "nothing of a chat"},
 	{name: "code_pages", clear: columns{"project", "page"}, sealed: columns{"body"}, kept: "made from files, not from chats"},
 	{name: "vault", clear: columns{"id", "salt", "proof", "era", "unscrubbed"}, kept: "nothing of a chat"},
 }

@@ -25,7 +25,8 @@ const defaultDB = "~/.sakur4/sakur4.db"
 // Keys have no flags, so that they never show in a process list.
 const variablesHelp = `Variables with no flag: SAKUR4_LLAMA_URL (the server, when --backend names none), ` +
 	`SAKUR4_LLAMA_API_KEY (for the proxy's own calls to it), SAKUR4_EMBED_API_KEY (for --embed-url), ` +
-	`SAKUR4_API_KEY (for the receipts page), SAKUR4_KEY or SAKUR4_KEY_FILE (the store's encryption key) and SAKUR4_SQLITE_VEC_PATH (the sqlite-vec extension).`
+	`SAKUR4_API_KEY (for the receipts page and MCP), SAKUR4_CLIENT_KEY (the agent's key for the proxy, for serve over stdio), ` +
+	`SAKUR4_SNAPSHOT_DIR (the server's --slot-save-path), SAKUR4_KEY or SAKUR4_KEY_FILE (the store's encryption key) and SAKUR4_SQLITE_VEC_PATH (the sqlite-vec extension).`
 
 // Globals are the flags that every command takes, before or after its name.
 type Globals struct {
