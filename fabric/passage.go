@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"strings"
 	"unicode/utf8"
 
@@ -53,7 +54,8 @@ func (e Episode) passages() (passages []string) {
 // Readable turns a JSON object into key=value pairs with its strings unescaped, and leaves other text as it
 // is. Calls and many tools' results are such objects, and in them "\nfunc" would be the word "nfunc".
 func Readable(text string) string {
-	if !strings.HasPrefix(text, "{") || !gjson.Valid(text) {
+	// gjson.Valid recurses without a limit, and deep nesting would end the process.
+	if !strings.HasPrefix(text, "{") || !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 		return text
 	}
 	var pairs []string

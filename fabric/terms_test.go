@@ -87,3 +87,8 @@ func TestStemsAreSnowballs(t *testing.T) {
 		}
 	}
 }
+
+func TestDeepJSONStaysAsItIs(t *testing.T) {
+	text := `{"a":` + strings.Repeat("[", 20<<20)
+	equal(t, "unchanged", Readable(text) == text, true)
+}
