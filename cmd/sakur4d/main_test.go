@@ -46,7 +46,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"listening": listening, "serving": serving, "chat": chat, "tool": tool, "primes": primes, "terminate": terminate,
+			"listening": listening, "serving": serving, "dreams": dreams, "chat": chat, "tool": tool, "primes": primes, "terminate": terminate,
 		},
 	})
 }
@@ -88,6 +88,9 @@ func serving(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Setenv("MCP", await(ts, "serve.log", `MCP on (http://\S+)\n(.*\n)*  store .*\n`))
 }
 
+// dreams waits for the Idle Consolidator's line in serve.log.
+func dreams(ts *testscript.TestScript, _ bool, _ []string) { await(ts, "serve.log", `(msg=dream)`) }
+
 // await returns the pattern's first group, once the file has it.
 func await(ts *testscript.TestScript, file, pattern string) string {
 	var log []byte
@@ -98,7 +101,7 @@ func await(ts *testscript.TestScript, file, pattern string) string {
 			return string(match[1])
 		}
 	}
-	ts.Fatalf("it did not start: %s", log)
+	ts.Fatalf("%s never had %s: %s", file, pattern, log)
 	return ""
 }
 
