@@ -78,6 +78,7 @@ func New(config Config) *Server {
 		s.addResource(r)
 	}
 	s.addPreamble()
+	s.addHostTools()
 	s.mcp.AddReceivingMiddleware(s.registerTools)
 	return s
 }

@@ -65,7 +65,8 @@ func (s *Server) registerTools(next mcp.MethodHandler) mcp.MethodHandler {
 		case *mcp.CallToolRequest:
 			register, ok := s.catalog[r.Params.Name]
 			if !ok {
-				message := fmt.Sprintf("unknown tool %q: use one of %s", r.Params.Name, strings.Join(slices.Sorted(maps.Keys(s.catalog)), ", "))
+				listed := slices.DeleteFunc(slices.Sorted(maps.Keys(s.catalog)), func(name string) bool { return strings.HasPrefix(name, "host.") })
+				message := fmt.Sprintf("unknown tool %q: use one of %s", r.Params.Name, strings.Join(listed, ", "))
 				return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: message}
 			}
 			register()
