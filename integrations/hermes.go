@@ -50,8 +50,14 @@ func (in Install) config(edit func(*hermesConfig) error) (_ *hermesConfig, err e
 
 func (c *hermesConfig) parse() error {
 	text := bytes.ReplaceAll(c.original, []byte("\r\n"), []byte("\n"))
-	if err := yaml.Unmarshal(text, &c.document); err != nil {
+	var documents []yaml.Node
+	if err := yaml.Load(text, &documents, yaml.WithAllDocuments()); err != nil {
 		return err
+	}
+	if len(documents) > 1 {
+		return errors.New("it has several YAML documents")
+	} else if len(documents) == 1 {
+		c.document = documents[0]
 	}
 	if len(c.document.Content) == 0 { // nothing, or only comments
 		c.document = yaml.Node{Kind: yaml.DocumentNode, HeadComment: string(bytes.TrimSpace(text)), Content: []*yaml.Node{{}}}

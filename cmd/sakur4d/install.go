@@ -41,7 +41,7 @@ func (c *installCmd) Run(g *Globals) error {
 	}
 	g.printf("%s: %s %s\n", in.Name, done, report.Folder)
 	if report.Config != "" {
-		g.printf("  set context.engine and plugins.enabled in %s\n", report.Config)
+		g.printf("  changed context.engine and plugins.enabled in %s\n", report.Config)
 	}
 	if in.Name == integrations.Hermes && !c.Uninstall {
 		g.printf("  keep `sakur4d serve --transport http` running, since Hermes cannot compact without it\n")

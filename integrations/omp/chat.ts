@@ -14,13 +14,16 @@ interface Cut {
 }
 
 /** Episode ids by entry id, for each chat. After a restart the chat is sent again, and the store knows it. */
-export type Episodes = Map<string, Map<string, string>>;
+const episodes = new Map<string, Map<string, string>>();
+
+/** One for each project's folder. */
+const daemons = new Map<string, Daemon>();
 
 /** Characters of text in one call, which may take 16 MiB. */
 const BATCH = 1 << 20;
 
 /** Oh My Pi gives a hook 30 seconds. */
-const TIMEOUT_MS = 12_000;
+const TIMEOUT_MS = 20_000;
 
 /** The branch that Oh My Pi is on, and its copy in the store. */
 export class Chat {
@@ -32,10 +35,10 @@ export class Chat {
   readonly #episodes: Map<string, string>;
   #head: string | undefined;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, episodes: Episodes, signal?: AbortSignal) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
     const branch = ctx.sessionManager.getBranch();
     const cleared = branch.findLastIndex((entry) => entry.type === "reset_boundary");
-    this.daemon = new Daemon({ cwd: ctx.cwd, signal, timeout: TIMEOUT_MS });
+    this.daemon = daemons.getOrInsertComputed(ctx.cwd, (cwd) => new Daemon({ cwd, timeout: TIMEOUT_MS }));
     this.session = sessionOf("omp", ctx.cwd);
     this.#pi = pi;
     this.#id = `${ctx.sessionManager.getSessionId()} ${branch[cleared]?.id ?? ""}`;
@@ -76,6 +79,7 @@ export class Chat {
     const first = this.#entries.findIndex((entry) => entry.id === firstKept);
     return this.#entries.slice(Math.max(first, 0)).flatMap((entry) => {
       if (entry.type === "custom_message" && entry.customType === ADDITION) return refsOf(entry);
+      if (entry.type === "message" && entry.message.role === "toolResult" && entry.message.prunedAt) return [];
       return this.#episodes.get(entry.id) ?? [];
     });
   }
@@ -99,6 +103,10 @@ export class Chat {
     const pins = await this.#call<Addition>("host.additions", { shown: this.#shown(firstKept) });
     return { firstKept, text: cut.handoff + pins.text, refs: pins.refs, summary: cut.summary };
   }
+}
+
+export function closeDaemons(): void {
+  for (const daemon of daemons.values()) daemon.close();
 }
 
 function refsOf(entry: { details?: unknown }): string[] {

@@ -1,5 +1,6 @@
 import type { ExtensionAPI } from "@oh-my-pi/pi-coding-agent";
-import { Daemon, render, sessionOf } from "./daemon.mjs";
+import { Chat } from "./chat.ts";
+import { type Daemon, render } from "./daemon.mjs";
 
 const actions: Record<string, (daemon: Daemon, text: string, session: string) => Promise<string>> = {
   status: (daemon) => daemon.call("sakur4.status").then(render),
@@ -27,7 +28,8 @@ export function registerCommand(pi: ExtensionAPI): void {
         const action = names.includes(name) && actions[name];
         if (!action) throw new Error(`unknown action "${word}": use ${names.join(", ")}`);
         const text = line.trim().slice(word.length).trim();
-        ctx.ui.notify((await action(new Daemon({ cwd: ctx.cwd }), text, sessionOf("omp", ctx.cwd))).trimEnd());
+        const { daemon, session } = new Chat(pi, ctx);
+        ctx.ui.notify((await action(daemon, text, session)).trimEnd());
       } catch (error) {
         ctx.ui.notify(`sakur4: ${Error.isError(error) ? error.message : error}`, "error");
       }

@@ -1,5 +1,5 @@
-import type { ExtensionAPI, ExtensionContext } from "@oh-my-pi/pi-coding-agent";
-import type { Chat } from "./chat.ts";
+import type { ExtensionAPI } from "@oh-my-pi/pi-coding-agent";
+import { Chat } from "./chat.ts";
 import { render } from "./daemon.mjs";
 
 type Arguments = Record<string, unknown>;
@@ -80,7 +80,7 @@ function schemaOf({ parameters }: Tool): Record<string, unknown> {
   return { type: "object", properties: Object.fromEntries(properties), required };
 }
 
-export function registerTools(pi: ExtensionAPI, chatOf: (ctx: ExtensionContext, signal?: AbortSignal) => Chat): void {
+export function registerTools(pi: ExtensionAPI): void {
   for (const [name, tool] of Object.entries(tools)) {
     pi.registerTool({
       name: `sakur4_${name}`,
@@ -89,8 +89,8 @@ export function registerTools(pi: ExtensionAPI, chatOf: (ctx: ExtensionContext, 
       parameters: schemaOf(tool),
       loadMode: "essential",
       approval: tool.writes ? "write" : "read",
-      async execute(_id, args, signal, _update, ctx) {
-        const chat = chatOf(ctx, signal);
+      async execute(_id, args, _signal, _update, ctx) {
+        const chat = new Chat(pi, ctx);
         await chat.record(); // a fold starts and ends at this reply
         const result = await chat.daemon.call(...tool.call(args as Arguments, chat.session));
         const { fold_id, tokens_reclaimed } = result;

@@ -5,9 +5,10 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING
 
-from .chat import Chat, Message
+from .chat import Chat
 from .daemon import fail_open
 from .engine import Engine
+from .messages import Message
 from .settings import recall_budget
 
 if TYPE_CHECKING:

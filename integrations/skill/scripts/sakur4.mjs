@@ -123,7 +123,7 @@ async function main() {
   if (command.inSession) values.session ??= sessionOf("skill", ".");
   const daemon = new Daemon({ bin: values.bin?.toString(), flags: values.db ? [`--db=${values.db}`] : [] });
   if (command.cli) return (await daemon.run([command.cli, ...commandLine(command, values)])).trimEnd();
-  const result = await daemon.call(String(command.tool), toolArguments(command, values));
+  const result = await daemon.call(String(command.tool), toolArguments(command, values)).finally(() => daemon.close());
   // Recorded text must not drive a terminal.
   return values.json ? JSON.stringify(result, null, 2) : render(result).replace(/[^\P{Cc}\n\t]/gu, "");
 }
