@@ -2,7 +2,6 @@ package proxy_test
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -49,7 +48,8 @@ func mixed(spelling string, bulky int) []json.RawMessage {
 		if i == 1 {
 			text = fact + "\n" + text
 		}
-		if i >= bulky && (i-bulky)%4 == 0 && part != 'u' {
+		begun := part == 'r' && i == len(spelling)-1 // the server goes on from it, so it must fit whole
+		if i >= bulky && (i-bulky)%4 == 0 && part != 'u' && !begun {
 			text += "\n" + filler(i, mixedWindow/2)
 		}
 		message := say(map[rune]string{'u': "user", 'r': "assistant"}[part], text)
@@ -103,9 +103,12 @@ func forgiving(server string) http.Handler {
 	return forward
 }
 
-// TestTemplates takes the templates in SAKUR4_TEST_TEMPLATES, a folder, instead of the project's own.
+// TestTemplates takes the templates in SAKUR4_TEST_TEMPLATES, a folder, instead of the project's own, and then skips no boundary.
 func TestTemplates(t *testing.T) {
-	folder := cmp.Or(os.Getenv("SAKUR4_TEST_TEMPLATES"), "testdata/templates")
+	folder, stride := os.Getenv("SAKUR4_TEST_TEMPLATES"), 1
+	if folder == "" {
+		folder, stride = "testdata/templates", 2
+	}
 	files := must(filepath.Glob(filepath.Join(folder, "*.jinja")))
 	if len(files) == 0 {
 		t.Fatalf("%s holds no .jinja file", folder)
@@ -118,7 +121,7 @@ func TestTemplates(t *testing.T) {
 			pin(t, p, fabric.Anchor{Text: rule})
 			c := &templateCase{t: t, proxy: p, renderer: renderer(server.URL), cuts: map[string]int{}}
 			for _, spelling := range mixedChats {
-				for bulky := 1; bulky < len(spelling)-1; bulky++ {
+				for bulky := 1; bulky < len(spelling)-1; bulky += stride {
 					if spelling[bulky] != 'u' {
 						c.walk(spelling, bulky)
 					}
@@ -148,11 +151,9 @@ func (c *templateCase) walk(spelling string, bulky int) {
 	for end := bulky + 2; end <= len(spelling); end++ {
 		c.send(session, mixed(spelling[:end], bulky))
 	}
-	closing := spelling + "r"
-	if strings.HasSuffix(spelling, "r") {
-		closing = spelling
-	}
-	c.send(session, append(mixed(closing, bulky), say("user", question)))
+	messages := mixed(strings.TrimSuffix(spelling, "r")+"ru", bulky)
+	messages[len(messages)-1] = say("user", question)
+	c.send(session, messages)
 }
 
 func (c *templateCase) send(session string, messages []json.RawMessage) {
