@@ -38,6 +38,8 @@ type Config struct {
 	Window int
 	// Off forbids every call of the proxy's own, apart from reading the window.
 	Off bool
+	// Brief marks a short-lived process, for which a large cache of counts would cost more than it saves.
+	Brief bool
 	// Settings keeps what was learned about each server and model. It may be nil.
 	Settings Settings
 	// Prefilled is told of tokens prefilled while no client waited. It may be nil.
@@ -67,8 +69,12 @@ type Backend struct {
 
 // New returns a Backend. It makes no call yet.
 func New(config Config) (*Backend, error) {
+	size := int64(1 << 16)
+	if config.Brief {
+		size = 1 << 12
+	}
 	counts, err := ristretto.NewCache(&ristretto.Config[uint64, int]{
-		NumCounters: 1 << 18, MaxCost: 1 << 16, BufferItems: 64, IgnoreInternalCost: true,
+		NumCounters: 4 * size, MaxCost: size, BufferItems: 64, IgnoreInternalCost: true,
 	})
 	if err != nil {
 		return nil, err

@@ -57,7 +57,7 @@ func (g *Globals) connect(store *fabric.Store, model string) (*connection, error
 	if err != nil {
 		return nil, err
 	}
-	config.Settings = store
+	config.Settings, config.Brief = store, true
 	open := func(name string, stop func()) (*connection, error) {
 		b, err := backend.New(config)
 		if err != nil {

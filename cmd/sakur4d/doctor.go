@@ -29,6 +29,7 @@ type diagnosis struct {
 type storeReport struct {
 	Path          string `json:"path"`
 	Exists        bool   `json:"exists"`
+	Encrypted     bool   `json:"encrypted"`
 	SchemaVersion int    `json:"schema_version"`
 	VectorBackend string `json:"vector_backend"`
 	Embedder      string `json:"embedder"`
@@ -80,7 +81,7 @@ func (c *doctorCmd) Run(g *Globals) error {
 	defer server.close()
 
 	d := diagnosis{
-		Store:   storeReport{g.storePath(), exists, info.SchemaVersion, info.VectorBackend, info.Embedder, g.project("")},
+		Store:   storeReport{g.storePath(), exists, exists && store.Encrypted(), info.SchemaVersion, info.VectorBackend, info.Embedder, g.project("")},
 		Backend: c.examine(g, server), Counts: storeCounts(info),
 	}
 	d.Management = management(g, server, d.Backend.Endpoints["slot files"])
@@ -169,6 +170,7 @@ func (g *Globals) row(name, format string, args ...any) {
 func (d diagnosis) print(g *Globals) {
 	g.printf("store\n")
 	g.row("path", "%s%s", d.Store.Path, map[bool]string{false: " (not created yet)"}[d.Store.Exists])
+	g.row("encrypted", "%s", map[bool]string{true: "yes", false: "no"}[d.Store.Encrypted])
 	g.row("schema version", "%d", d.Store.SchemaVersion)
 	g.row("vector backend", "%s", d.Store.VectorBackend)
 	g.row("embedder", "%s", d.Store.Embedder)
