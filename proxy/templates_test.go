@@ -75,10 +75,9 @@ func mixed(spelling string, bulky int) []json.RawMessage {
 type renderer string
 
 func (r renderer) render(request []byte) (prompt string, err error) {
-	resp, err := http.Post(string(r)+"/apply-template", "application/json", bytes.NewReader(request))
-	if err != nil {
-		return "", err
-	}
+	post := must(http.NewRequest(http.MethodPost, string(r)+"/apply-template", bytes.NewReader(request)))
+	post.Close = true // the server may close an idle connection just as it is reused
+	resp := must(http.DefaultClient.Do(post))
 	defer resp.Body.Close()
 	body := must(io.ReadAll(resp.Body))
 	if resp.StatusCode != http.StatusOK {
