@@ -90,8 +90,8 @@ func startReal(ctx context.Context, _ agent, window int, work string) (http.Hand
 	if err := llamatest.WriteModel(model, llamatest.Dense); err != nil {
 		return nil, nil, err
 	}
-	// The tiny model never ends a reply, and agents take one that was cut short for an error.
-	server, err := llamatest.Launch(ctx, model, "-c", strconv.Itoa(window), "-t", "1", "--fit", "off", "--grammar", `root ::= " the" " log"`)
+	// The tiny model never ends a reply by itself, so two of its six words stop it.
+	server, err := llamatest.Launch(ctx, model, "-c", strconv.Itoa(window), "-t", "1", "--fit", "off", "--reverse-prompt", " log run")
 	if err != nil {
 		return nil, nil, err
 	}
