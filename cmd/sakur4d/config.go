@@ -17,7 +17,8 @@ import (
 
 // setupCommands connect other programs.
 type setupCommands struct {
-	Config configCmd `cmd:"" help:"Print the settings for an MCP host, or with --proxy for a chat client."`
+	Config  configCmd  `cmd:"" help:"Print the settings for an MCP host, or with --proxy for a chat client."`
+	Install installCmd `cmd:"" help:"Place or remove the Agent Skill, or the plugin for Oh My Pi or Hermes."`
 }
 
 type configCmd struct {
