@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,10 +47,13 @@ func (f Fold) IsOpen() bool { return f.Closed.IsZero() }
 // OpenFold stores a new fold and returns it with its id.
 func (s *Store) OpenFold(ctx context.Context, f Fold) (Fold, error) {
 	f.ID, f.Opened = FoldID(1+rand.Int64N(1<<(4*FoldDigits)-1)), orNow(time.Time{})
-	return f, failed("open a fold", s.write(ctx, func(c conn) error {
-		return c.exec(`INSERT INTO folds VALUES (?, ?, ?, ?, ?, ?, (SELECT coalesce(max(id), 0) FROM episodes), (SELECT coalesce(max(id), 0) FROM turns), ?, 0, ?, 0)`,
-			f.ID, f.Scope.Tenant, f.Scope.Project, f.Scope.Session, label(f.Description, f.Goal), sealed{}, f.TokensAtOpen, f.Opened)
-	}))
+	err := s.write(ctx, func(c conn) error {
+		_, err := c.query(`INSERT INTO folds VALUES (?, ?, ?, ?, ?, ?, (SELECT coalesce(max(id), 0) FROM episodes), (SELECT coalesce(max(id), 0) FROM turns), ?, 0, ?, 0)
+			RETURNING after_episode, after_turn`,
+			f.ID, f.Scope.Tenant, f.Scope.Project, f.Scope.Session, label(f.Description, f.Goal), sealed{}, f.TokensAtOpen, f.Opened).one(&f.afterEpisode, &f.afterTurn)
+		return err
+	})
+	return f, failed("open a fold", err)
 }
 
 // Fold returns a fold. An unknown id is [ErrNotFound].
@@ -103,7 +107,7 @@ func (s *Store) folds(ctx context.Context, where string, args ...any) (folds []F
 // SummaryTool is the tool of the episode that holds a fold's summary.
 const SummaryTool = "memory.unfold"
 
-// CloseFold stores the fold's Summary and TokensReclaimed, fixes its traces as they are now, and commits
+// CloseFold stores the fold's Summary and TokensReclaimed, fixes its traces as they are now, and records
 // the summary as an episode. A chat that did not claim the fold must be one of tenants' (nil for all).
 func (s *Store) CloseFold(ctx context.Context, f Fold, tenants []Hash) (traces []Trace, err error) {
 	err = s.write(ctx, func(c conn) error {
@@ -121,20 +125,35 @@ func (s *Store) CloseFold(ctx context.Context, f Fold, tenants []Hash) (traces [
 		if err := c.exec(`DELETE FROM traces WHERE fold = ?`, f.ID); err != nil {
 			return err
 		}
-		home := f.Scope
-		for i, t := range traces {
-			if i == 0 {
-				home = t.Scope // the chat that the fold belongs to, whatever session it was opened in
-			}
+		for _, t := range traces {
 			if err := c.putTrace(f.ID, t); err != nil {
 				return err
 			}
 		}
-		_, err = c.commit(home, Entry{Role: "internal", Tool: SummaryTool, Content: f.Description + ": " + f.Summary})
+		summary := f.Description + ": " + f.Summary
+		if i := slices.IndexFunc(traces, func(t Trace) bool { return !t.Committed }); i >= 0 {
+			return c.recordSummary(traces[i].Scope, summary)
+		}
+		_, err = c.commit(f.Scope, Entry{Role: "internal", Tool: SummaryTool, Content: summary})
 		return err
 	})
 	if err == nil {
 		s.recorded()
 	}
 	return traces, failed("close "+f.ID.String(), err)
+}
+
+// recordSummary stores the summary of a proxied chat's steps. It retells that transcript, so it has the same
+// tenant and session, whoever opened the fold. A commit would be shown to every key.
+func (c conn) recordSummary(scope Scope, summary string) error {
+	root := Sum([]byte("summaries"), scope.Tenant[:], []byte(scope.Project), []byte(scope.Session))
+	last := Episode{Root: root, Node: root, Depth: -1}
+	_, err := c.query(`SELECT e.id, node, depth FROM chats c JOIN episodes e ON e.id = c.head WHERE c.root = ?`, root).one(&last.ID, &last.Node, &last.Depth)
+	if err == nil {
+		last, err = c.putHosted(scope, last, HostMessage{Role: "internal", Tool: SummaryTool, Parts: []Part{{Kind: PartText, Text: summary}}})
+	}
+	if err != nil {
+		return err
+	}
+	return c.advance(chat{scope: scope, root: root, head: last.ID, at: orNow(last.At)})
 }

@@ -73,7 +73,7 @@ const scratch = `
 func (e *eraser) run(ctx context.Context) error {
 	steps := []func() error{
 		e.choose, e.findEpisodes, e.dropPostings, e.dropSketches, e.redactPlans, e.findSlotFiles,
-		e.dropRows, e.mend, e.dropWords, e.dropTexts,
+		e.dropRows, e.mend, e.mendTraces, e.dropWords, e.dropTexts,
 	}
 	for _, step := range steps {
 		if err := ctx.Err(); err != nil {
@@ -253,4 +253,30 @@ func (e *eraser) mend() error {
 			first_at = coalesce((SELECT min(at) FROM episodes e WHERE e.root = t.root AND e.session = t.session), last_at),
 			turns = (SELECT count(*) FROM turns u JOIN episodes e ON e.id = u.leaf WHERE u.session = t.session AND e.root = t.root)
 		WHERE ` + ofLostChat)
+}
+
+// mendTraces moves the closed folds of committed episodes to where those now stand. A proxied chat needs
+// none of this, since its client sends the history as it was.
+func (e *eraser) mendTraces() error {
+	type trace struct {
+		fold FoldID
+		last EpisodeID
+	}
+	var t trace
+	traces, err := collect(e.query(`SELECT fold, episodes ->> '$[#-1]' FROM traces t WHERE committed AND `+ofLostChat), &t, &t.fold, &t.last)
+	if err != nil {
+		return err
+	}
+	for _, t := range traces {
+		branch, err := e.branch(t.last)
+		if err != nil {
+			return err
+		}
+		err = e.exec(`UPDATE traces SET start = ?1 - json_array_length(episodes), depth = ?1 - 1,
+			node = coalesce((SELECT node FROM episodes WHERE id = ?2), node) WHERE fold = ?3 AND committed`, len(branch), t.last, t.fold)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -84,13 +84,16 @@ func (c conn) openTraces(f Fold, tenants []Hash) ([]Trace, error) {
 
 func (c conn) committedTrace(f Fold) (t Trace, err error) {
 	t.Scope, t.Committed = Scope{Project: f.Scope.Project, Session: f.Scope.Session}, true
-	found, err := c.query(`SELECT c.root, head, depth - 1, node FROM chats c JOIN episodes e ON e.id = c.head
+	found, err := c.query(`SELECT c.root, head, node FROM chats c JOIN episodes e ON e.id = c.head
 		WHERE c.project = ? AND c.session = ? AND committed ORDER BY c.last_at DESC LIMIT 1`,
-		t.Scope.Project, t.Scope.Session).one(&t.Root, &t.Head, &t.End.Depth, &t.End.Node)
-	if found {
-		t.Episodes, err = column[EpisodeID](c.query(`SELECT id FROM episodes WHERE root = ? AND id > ? ORDER BY id`, t.Root, f.afterEpisode))
-		t.Start = t.End.Depth + 1 - len(t.Episodes)
+		t.Scope.Project, t.Scope.Session).one(&t.Root, &t.Head, &t.End.Node)
+	if !found {
+		return t, err
 	}
+	// Places are counted along the branch: a host's chat has others, and an episode's depth counts forgotten ones.
+	branch, err := c.branch(t.Head)
+	t.Episodes = above(branch, f.afterEpisode)
+	t.Start, t.End.Depth = len(branch)-len(t.Episodes), len(branch)-1
 	return t, err
 }
 
