@@ -63,7 +63,8 @@ var tables = []table{
 	{
 		name: "anchors", clear: columns{"id", "project", "session", "kind", "pinned_by", "at"}, texts: columns{"text"},
 		// A pin is a standing rule, so it goes only with the last chat that it reaches.
-		forgotten: `t.session != '' AND (t.session IN (SELECT session FROM choice) OR t.session IN (SELECT session FROM lost))
+		forgotten: `t.session != '' AND (t.session IN (SELECT session FROM choice)
+				OR EXISTS (SELECT 1 FROM lost l WHERE l.session = t.session AND t.project IN ('', l.project)))
 			AND EXISTS (SELECT 1 FROM choice c WHERE (c.project IN ('', t.project) OR t.project = '') AND t.at < c.before)
 			AND NOT EXISTS (SELECT 1 FROM chats c WHERE c.session = t.session AND t.project IN ('', c.project))`,
 	},

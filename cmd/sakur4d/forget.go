@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -28,6 +29,7 @@ type forgetResult struct {
 	Redacted  int      `json:"plans_redacted"`
 	SlotFiles []string `json:"slot_files"`
 	Left      []string `json:"slot_files_left"`
+	Missing   []string `json:"slot_files_missing"`
 	Note      string   `json:"note"`
 }
 
@@ -48,9 +50,12 @@ func (c *forgetCmd) Run(g *Globals) (err error) {
 	var unknown error
 	if choice.Session != "" {
 		// A session with no chat may still have pins, or slot files that an earlier forget could not reach.
-		if _, unknown = session.Find(g.ctx, store, choice.Project, choice.Session); unknown != nil && !errors.Is(unknown, fabric.ErrNotFound) {
+		var found session.Summary
+		if found, unknown = session.Find(g.ctx, store, choice.Project, choice.Session); unknown != nil && !errors.Is(unknown, fabric.ErrNotFound) {
 			return unknown
 		}
+		// Another project may have pins or folds under the same name.
+		choice.Project = cmp.Or(found.Project, choice.Project)
 	}
 
 	stop := g.spin("forgetting")
@@ -61,7 +66,9 @@ func (c *forgetCmd) Run(g *Globals) (err error) {
 		Note: "History that a client sends again is recorded anew. Backups are not changed.",
 	}
 	if err == nil && !c.DryRun && len(r.SlotFiles) > 0 {
-		r.Left, err = g.removeSlotFiles(store, r.SlotFiles)
+		if r.Left, err = g.removeSlotFiles(store, r.SlotFiles); err == nil {
+			r.Left, r.Missing, err = g.dropMissing(store, r.Left)
+		}
 	}
 	stop()
 	switch {
@@ -85,7 +92,10 @@ func (r forgetResult) print(g *Globals) {
 	if r.DryRun {
 		verb = "would forget"
 	}
-	g.printf("%s %d episodes, %d turns, %d pins and %d slot files\n", verb, r.Episodes, r.Turns, r.Anchors, len(r.SlotFiles)-len(r.Left))
+	g.printf("%s %d episodes, %d turns, %d pins and %d slot files\n", verb, r.Episodes, r.Turns, r.Anchors, len(r.SlotFiles)-len(r.Left)-len(r.Missing))
+	if len(r.Missing) > 0 {
+		g.printf("these slot files are not in %s, and count as deleted: %s\n", g.snapshotDir(), strings.Join(r.Missing, ", "))
+	}
 	if r.Spared > 0 {
 		g.printf("%d episodes stay, because other sessions have them too\n", r.Spared)
 	}
@@ -111,21 +121,4 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 		}
 	}
 	return time.Time{}, fmt.Errorf("--before: %q is not a date (2026-01-31), a time (2026-01-31T14:00) or an age (12h, 30d, 4w)", text)
-}
-
-// removeSlotFiles turns to the server only for the files that it cannot delete itself.
-func (g *Globals) removeSlotFiles(store *fabric.Store, names []string) (left []string, err error) {
-	snapshots := session.Snapshots{Store: store, Dir: g.snapshotDir()}
-	if left, err = snapshots.Remove(g.ctx, names); err != nil || len(left) == 0 {
-		return left, err
-	}
-	server, err := g.connect(store, "")
-	if err != nil {
-		return nil, err
-	}
-	defer server.close()
-	if server.err == nil {
-		snapshots.Server = server.Server
-	}
-	return snapshots.Remove(g.ctx, left)
 }
