@@ -74,6 +74,9 @@ func Recall(ctx context.Context, store *fabric.Store, q fabric.Query, tokens fun
 	if err := report.addSymbols(ctx, store, q); err != nil {
 		report.Notes = append(report.Notes, "the code index was left out: "+err.Error())
 	}
+	if err := report.noteUnknownSession(ctx, store, q); err != nil {
+		return Report{}, err
+	}
 	slices.SortStableFunc(report.Results, func(a, b Result) int { return cmp.Compare(b.Score, a.Score) })
 	report.Results = report.Results[:min(len(report.Results), limit)]
 	if tokens == nil {
@@ -122,6 +125,21 @@ func (report *Report) addEpisodes(ctx context.Context, store *fabric.Store, q fa
 		report.Results = append(report.Results, r)
 	}
 	return nil
+}
+
+// noteUnknownSession tells a mistyped name from a search that found nothing. It is no error, since a harness
+// recalls in a new session before it has stored anything.
+func (report *Report) noteUnknownSession(ctx context.Context, store *fabric.Store, q fabric.Query) error {
+	if q.Session == "" || slices.ContainsFunc(report.Results, func(r Result) bool { return r.Episode != "" }) {
+		return nil
+	}
+	names, err := store.SessionNames(ctx, q.Project, q.Tenants)
+	if err == nil && !slices.Contains(names, q.Session) {
+		const mostListed = 10
+		report.Notes = append(report.Notes, fmt.Sprintf("session %q has no episodes; the latest sessions of this project are: %s",
+			q.Session, cmp.Or(strings.Join(names[:min(len(names), mostListed)], ", "), "none")))
+	}
+	return err
 }
 
 func reasons(coverage float64, near bool) (reasons []string) {

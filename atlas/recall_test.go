@@ -177,3 +177,14 @@ func TestRecallDoesNotFindItself(t *testing.T) {
 	m.chat("k", fabric.Episode{Role: "tool", Tool: "memory.recall", Parts: []fabric.Part{{Text: `{"query":"zeppelin"}`}}})
 	equal(t, "hits", m.hits(fabric.Query{Text: "zeppelin"}), nil)
 }
+
+func TestAMistypedSessionIsNamed(t *testing.T) {
+	m := newMemory(t)
+	m.read("a.txt", "port 80")
+	m.chat("theirs", said("hello"))
+	notes := func(session string) []string {
+		return must(atlas.Recall(t.Context(), m.Store, fabric.Query{Text: "walrus", Project: "p", Session: session, Tenants: tenants("mine")}, nil)).Notes
+	}
+	equal(t, "known", notes("s"), nil)
+	equal(t, "unknown", notes("z"), []string{`session "z" has no episodes; the latest sessions of this project are: s`})
+}

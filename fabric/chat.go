@@ -46,6 +46,16 @@ func (s *Store) Sessions(ctx context.Context, tenants []Hash, limit int) (sessio
 	return sessions, failed("list sessions", err)
 }
 
+// SessionNames returns a project's sessions that tenants (nil for all) may read in, most recently used first.
+func (s *Store) SessionNames(ctx context.Context, project string, tenants []Hash) (names []string, err error) {
+	err = s.read(ctx, func(c conn) error {
+		names, err = column[string](c.query(`SELECT session FROM chats WHERE project = ? AND (committed OR `+ofTenants+`)
+			GROUP BY session ORDER BY max(last_at) DESC`, project, tenants == nil, c.jsonHashes(tenants)))
+		return err
+	})
+	return names, failed("list sessions", err)
+}
+
 func sqlLimit(limit int) int {
 	if limit <= 0 {
 		return -1

@@ -27,6 +27,10 @@ func (c *recallCmd) Run(g *Globals) error {
 		return err
 	}
 	defer store.Close()
+	// A search reads what a bulk write left unindexed in about the time that indexing it takes, but keeps nothing.
+	if err := store.Index(g.ctx); err != nil {
+		g.log().Warn("indexing failed; search is slower until it succeeds", "error", err)
+	}
 	report, err := atlas.Recall(g.ctx, store, fabric.Query{
 		Text: c.Query, Project: g.project(c.Project), Session: strings.TrimSpace(c.Session), File: c.File, Limit: c.K, IncludeFolded: c.Folded,
 	}, nil)
