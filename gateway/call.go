@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"sakur4/backend"
 	"sakur4/fabric"
 	"sakur4/internal/access"
@@ -33,13 +35,14 @@ type Call struct {
 	// What was committed or pinned on purpose belongs to no tenant.
 	Tenants []fabric.Hash
 
-	caller Caller
-	tool   string
+	caller    Caller
+	tool      string
+	arguments []byte
 }
 
-func (s *Server) newCall(ctx context.Context, tool string) *Call {
+func (s *Server) newCall(ctx context.Context, tool string, arguments []byte) *Call {
 	caller, _ := ctx.Value(callerKey{}).(Caller)
-	c := &Call{Server: s, Project: cmp.Or(caller.Project, s.Project), Tenant: session.Tenant(caller.Key), caller: caller, tool: tool}
+	c := &Call{Server: s, Project: cmp.Or(caller.Project, s.Project), Tenant: session.Tenant(caller.Key), caller: caller, tool: tool, arguments: arguments}
 	if !s.Guard.Owner(caller.Key) {
 		c.Tenants = []fabric.Hash{c.Tenant}
 	}
@@ -82,12 +85,27 @@ func (c *Call) Scope(ctx context.Context, sessionID string) (fabric.Scope, error
 	if scope.Session = c.caller.Session; scope.Session != "" {
 		return scope, nil
 	}
-	calling, found, err := c.Store.Calling(ctx, c.Project, c.Tenants, time.Now().Add(-callerWait), c.isThisTool)
+	calling, found, err := c.Store.Calling(ctx, c.Project, c.Tenants, time.Now().Add(-callerWait), c.fit)
 	if found {
 		return calling, nil
 	}
 	scope.Session = cmp.Or(named, c.DefaultSession, defaultSession)
 	return scope, err
+}
+
+// fit says how well a call in a chat's reply matches this one: 0 for another tool's, and one more for each
+// argument that they share. That tells apart chats which wait for the same tool.
+func (c *Call) fit(call fabric.Part) int {
+	if !c.isThisTool(call.Name) {
+		return 0
+	}
+	n, ours := 1, gjson.ParseBytes(c.arguments).Map()
+	for name, value := range gjson.Parse(call.Text).ForEach {
+		if our, given := ours[name.Str]; given && our.String() == value.String() {
+			n++
+		}
+	}
+	return n
 }
 
 // isThisTool sees through the names that hosts give a tool, such as mcp__sakur4__memory_fold.

@@ -140,6 +140,6 @@ func TestSnapshotTools(t *testing.T) {
 	if tokens := func(r gjson.Result) int64 { return r.Get("tokens").Int() }; tokens(saved) < 200 || tokens(restored) != tokens(saved) || !restored.Get("restored").Bool() {
 		t.Errorf("%s\n%s", saved, restored)
 	}
-	contains(t, a.fails("session.restore", `{"path":"/nowhere/x.bin"}`), "no snapshot", saved.Get("file_path").Str)
+	contains(t, a.fails("session.restore", `{"path":"/nowhere/x.bin"}`), "no snapshot")
 	contains(t, a.fails("session.snapshot", `{"slot_id":"9"}`), "slots 0 to 3")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"sakur4/fabric"
 	"sakur4/internal/proxytest"
 )
 
@@ -115,4 +116,22 @@ func TestAnAgentReachesItsOwnChat(t *testing.T) {
 	found := a.call("memory.recall", `{"query":"codeword staging","session_id":"default"}`).Raw
 	contains(t, found, "walrus", "54329")
 	lacks(t, found, "narwhal")
+}
+
+func TestChatsThatWaitForOneToolAreToldApart(t *testing.T) {
+	p, a := start(t, proxytest.Options{})
+	arguments := func(name string) string { return fmt.Sprintf(`{"role":"user","content":"A note of %s."}`, name) }
+	names := []string{"first", "second", "third"}
+	for _, name := range names {
+		scope, root := fabric.Scope{Project: "test", Session: name}, fabric.Sum([]byte(name))
+		ids, err := p.Store.Record(t.Context(), scope, 0, []fabric.Episode{{Node: root, Root: root, Role: "user"}})
+		check(t, err)
+		call := fabric.Part{Kind: fabric.PartCall, Name: "memory_commit_episode", Text: arguments(name)}
+		reply := fabric.Episode{Node: fabric.Sum(root[:]), Root: root, Depth: 1, Role: "assistant", Parts: []fabric.Part{call}}
+		_, _, err = p.Store.RecordTurn(t.Context(), fabric.Turn{Scope: scope, Leaf: ids[0]}, &reply)
+		check(t, err)
+	}
+	for _, name := range names {
+		contains(t, a.call("memory.commit_episode", arguments(name)).Get("session_id").Str, name)
+	}
 }

@@ -18,7 +18,7 @@ func (s *Server) addResource(r resource) {
 	prefix, perProject := strings.CutSuffix(r.URI, "{project}")
 	handle := func(ctx context.Context, request *mcp.ReadResourceRequest) (_ *mcp.ReadResourceResult, err error) {
 		defer s.survive(r.URI, &err)
-		c, uri := s.newCall(ctx, ""), request.Params.URI
+		c, uri := s.newCall(ctx, "", nil), request.Params.URI
 		// Some hosts ask for the template itself.
 		if named, _ := url.PathUnescape(strings.TrimPrefix(uri, prefix)); named != "" && named != "{project}" {
 			c.Project = named

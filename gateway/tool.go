@@ -99,7 +99,7 @@ func (s *Server) invoke(ctx context.Context, t tool, in *jsonschema.Schema, argu
 	if arguments, err = conform(in, arguments); err != nil {
 		return nil, err
 	}
-	out, err := t.run(ctx, s.newCall(ctx, t.Name), arguments)
+	out, err := t.run(ctx, s.newCall(ctx, t.Name, arguments), arguments)
 	if err != nil {
 		return nil, err
 	}
