@@ -7,9 +7,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 
@@ -79,11 +83,29 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 			os.Unsetenv(value.Tag.Envs[0])
 		}
 	})
-	command, err := parser.Parse(args)
+	command, err := parse(parser, args)
 	if err != nil {
 		return fmt.Errorf("%w\nRun `sakur4d --help` for the commands and their flags", err)
 	}
 	return command.Run(&c.Globals)
+}
+
+// parse takes an argument that opens with a dash and has a space, such as a list item or a diff, for text, since
+// no flag's name has one. It passes kong behind a NUL, which no real argument can hold.
+func parse(parser *kong.Kong, args []string) (*kong.Context, error) {
+	const mark = "\x00"
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "-") && strings.ContainsFunc(name, unicode.IsSpace) {
+			args[i] = mark + arg
+		}
+	}
+	defer eachValue(parser, func(value *kong.Value) {
+		if value.Target.Kind() == reflect.String {
+			value.Target.SetString(strings.TrimPrefix(value.Target.String(), mark))
+		}
+	})
+	return parser.Parse(args)
 }
 
 // eachValue visits every flag and argument of every command.
