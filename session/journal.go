@@ -99,10 +99,23 @@ func (j *journal) recordPath(ctx context.Context, p path) error {
 	return err
 }
 
-// write stores a turn and returns its id.
-func (j *journal) write(e *entry) (id int64, err error) {
+// write stores a turn while its client waits, and returns its id.
+func (j *journal) write(e *entry) (int64, error) {
 	ctx, cancel := j.writing(e.bytes)
 	defer cancel()
+	return j.attempt(ctx, e)
+}
+
+// retry stores a turn that nobody waits for. It is patient, since one that always ran out of time would
+// hold up all that follow it.
+func (j *journal) retry(e *entry) error {
+	ctx, cancel := context.WithTimeout(fabric.During(context.Background(), j.era), 2*time.Second+20*time.Duration(e.bytes)*time.Microsecond)
+	defer cancel()
+	_, err := j.attempt(ctx, e)
+	return err
+}
+
+func (j *journal) attempt(ctx context.Context, e *entry) (id int64, err error) {
 	if id, err = j.writeWhole(ctx, e); errors.Is(err, fabric.ErrForgotten) {
 		id, err = j.writeWhatRemains(ctx, e)
 	}
@@ -178,7 +191,7 @@ func (j *journal) drain() {
 	j.draining.Lock()
 	defer j.draining.Unlock()
 	for e := j.oldest(); e != nil; e = j.oldest() {
-		if _, err := (&journal{e.era, j.backlog}).write(e); err != nil {
+		if (&journal{e.era, j.backlog}).retry(e) != nil {
 			break
 		}
 		j.mu.Lock()
