@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -98,7 +97,7 @@ func (c conn) commit(scope Scope, entry Entry) (done Committed, err error) {
 
 // correctable returns the episode that an entry corrects. One of another project or tenant is unknown.
 func (c conn) correctable(scope Scope, entry Entry, latest EpisodeID) (EpisodeID, error) {
-	id, _ := strconv.ParseInt(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(entry.Corrects)), "ep_"), 10, 64)
+	id, _ := ParseEpisodeID(entry.Corrects)
 	found, err := column[EpisodeID](c.query(`SELECT id FROM episodes WHERE id = ? AND project = ?`, id, scope.Project))
 	if err == nil {
 		found, err = c.readable(entry.Tenants, found)

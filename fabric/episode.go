@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -13,6 +14,12 @@ type EpisodeID int64
 
 // String returns the id as users see it, such as "ep_7".
 func (id EpisodeID) String() string { return "ep_" + strconv.FormatInt(int64(id), 10) }
+
+// ParseEpisodeID reads "ep_7" in any letter case, or just "7".
+func ParseEpisodeID(s string) (EpisodeID, bool) {
+	n, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(s)), "ep_"), 10, 63)
+	return EpisodeID(n), err == nil
+}
 
 // PartKind says what a [Part] holds. The values are stored, so they never change.
 type PartKind int

@@ -63,9 +63,9 @@ func (r Request) withSummary(ctx context.Context, store *fabric.Store, c cue, fo
 func Corrections(ctx context.Context, store *fabric.Store, shown []string) (results []Result, err error) {
 	passages := map[fabric.EpisodeID]int{} // one that is shown of each episode
 	for _, ref := range shown {
-		episode, passage, _ := strings.Cut(strings.TrimPrefix(ref, "ep_"), ".")
-		if id, err := strconv.ParseInt(episode, 10, 64); err == nil {
-			passages[fabric.EpisodeID(id)], _ = strconv.Atoi(passage)
+		episode, passage, _ := strings.Cut(ref, ".")
+		if id, ok := fabric.ParseEpisodeID(episode); ok {
+			passages[id], _ = strconv.Atoi(passage)
 		}
 	}
 	corrections, err := store.Corrections(ctx, slices.Collect(maps.Keys(passages)))

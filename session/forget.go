@@ -5,7 +5,6 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sakur4/evict"
@@ -31,9 +30,8 @@ func redact(first string, gone func(fabric.EpisodeID) bool) (redacted string, dr
 	quotes := func(n evict.Note) bool {
 		return slices.ContainsFunc(n.Refs, func(ref string) bool {
 			episode, _, _ := strings.Cut(ref, ".")
-			number, isEpisode := strings.CutPrefix(episode, prefix)
-			id, _ := strconv.ParseInt(number, 10, 64)
-			return isEpisode && gone(fabric.EpisodeID(id))
+			id, _ := fabric.ParseEpisodeID(episode)
+			return strings.HasPrefix(ref, prefix) && gone(id)
 		})
 	}
 	for i, n := range plan.Notes {
