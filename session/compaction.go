@@ -57,9 +57,12 @@ func (t *Turn) droppedFrom(old *sent) *step {
 	for end := min(len(t.steps)-1, old.leaf.depth); end > t.parent; end-- {
 		s, i, bytes := old.reply, end, 0
 		for ; i >= 0 && s.depth > 0 && t.steps[i].version == s.version; s, i = s.parent, i-1 {
-			bytes += len(t.conv.messages[i].Raw)
+			bytes += saidBytes(t.conv.content(i))
 		}
 		if end-i >= 3 && bytes >= leastKept {
+			if old.lineage.Earlier == nil && t.deletedAfter(i, s) {
+				return nil
+			}
 			return s
 		}
 	}
@@ -74,6 +77,24 @@ func (t *Turn) droppedFrom(old *sent) *step {
 		}
 	}
 	return nil
+}
+
+// saidBytes counts only what two messages have in common when their versions are equal: no framing or reasoning.
+func saidBytes(c *chat.Content) int {
+	bytes := len(strings.TrimSpace(c.Text))
+	for _, call := range c.Calls {
+		bytes += len(call.Arguments)
+	}
+	return bytes
+}
+
+// deletedAfter reports whether the request up to message i, which lies past the first, is the start of dropped's
+// history. A client trims the oldest messages or puts a summary in their place, so this gap is the user's doing.
+func (t *Turn) deletedAfter(i int, dropped *step) bool {
+	for i > 0 && dropped.depth > i {
+		dropped = dropped.parent
+	}
+	return i > 0 && dropped.node == t.steps[i].node
 }
 
 // quoteOf returns a line by which to know a summary. It takes the last long one, since clients strip a summary's preamble.
