@@ -44,8 +44,8 @@ type Span struct{ From, To int }
 // Has reports whether message i is in the span.
 func (s Span) Has(i int) bool { return s.From <= i && i < s.To }
 
-// longRun is how many user messages in a row make one round. Without the
-// bound, a chat in which only users speak could never be cut.
+// longRun is how many messages in a row of the user, or of the assistant, make one round.
+// Without the bound, a chat in which only one side speaks could never be cut.
 const longRun = 8
 
 // A Breaker is a Chat in which rounds also start where the roles alone would not say so.
@@ -60,11 +60,15 @@ func startsRound(c Chat, i int) bool {
 	if i == 0 || i == c.Len() || breaks(c, i) {
 		return true
 	}
-	if c.Role(i) == Assistant {
-		return c.Role(i-1) != Assistant
+	role := c.Role(i)
+	if role == Assistant && c.Role(i-1) != Assistant {
+		return true
 	}
-	for j := i - longRun; j <= i; j++ {
-		if j < 0 || c.Role(j) != User {
+	if role != User && role != Assistant {
+		return false
+	}
+	for j := i - longRun; j < i; j++ {
+		if j < 0 || c.Role(j) != role {
 			return false
 		}
 	}
