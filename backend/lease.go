@@ -57,7 +57,8 @@ type Lease struct {
 // to need all that is left of the window.
 func (s *Server) Admit(ctx context.Context, need Need) (*Lease, error) {
 	l := &Lease{Server: s, chat: need.Chat, weight: 1}
-	if traits := s.Traits(); traits.Kind != "" {
+	// The traits are shared, so they can be known while this caller's facts still are not.
+	if traits := s.Traits(); traits.Kind != "" && s.Slots > 0 {
 		l.weight = wholePool / int64(s.Slots) * int64(min(need.Choices, s.Slots))
 		if traits.SharedPool {
 			tokens := int64(s.Window)

@@ -24,6 +24,7 @@ const (
 )
 
 func (p *Proxy) serveChat(w http.ResponseWriter, r *http.Request, d *chat.Dialect, caller session.Caller) {
+	r.Header.Del("Upgrade") // Java's client offers HTTP/2 this way, and a turn must stay one that can be read
 	control := http.NewResponseController(w)
 	body, err := readBody(w, r, control)
 	arrived := time.Now()

@@ -75,7 +75,7 @@ func (s *Server) parseMessage(raw gjson.Result) (chatml.Message, error) {
 	}
 	for _, raw := range fields["tool_calls"].Array() {
 		arguments := raw.Get("function.arguments").String()
-		if !gjson.Valid(arguments) {
+		if !isJSON([]byte(arguments)) {
 			return m, errors.New("a tool call's arguments are not JSON")
 		}
 		m.Calls = append(m.Calls, Call{Name: raw.Get("function.name").Str, Arguments: arguments})

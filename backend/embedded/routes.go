@@ -74,6 +74,11 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// isJSON stops at 10,000 levels of nesting, which gjson.Valid would follow until the stack overflows.
+func isJSON(text []byte) bool {
+	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
 func (c *call) readBody(rules Rules) error {
 	if c.Body == nil {
 		return nil
@@ -82,7 +87,7 @@ func (c *call) readBody(rules Rules) error {
 	if _, err := raw.ReadFrom(c.Body); err != nil {
 		return err
 	}
-	if raw.Len() > 0 && !gjson.ValidBytes(raw.Bytes()) {
+	if raw.Len() > 0 && !isJSON(raw.Bytes()) {
 		const message = "parse error: the body is not JSON"
 		if rules == B9222 {
 			return errors.New(message)
