@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -183,13 +181,6 @@ func freeNumber(files []headFile, spare headFile) int {
 		}
 	}
 	return files[slices.IndexFunc(files, func(f headFile) bool { return f != spare })].Number
-}
-
-// hasSlotFiles asks with an action that does nothing: without --slot-save-path
-// the server answers 501 before it looks at the action.
-func (s *Server) hasSlotFiles(ctx context.Context) bool {
-	_, err := s.call(ctx, "/slots/0", url.Values{"action": {"none"}}, []byte("{}"))
-	return statusOf(err) == http.StatusBadRequest
 }
 
 func (l *Lease) slotFile(ctx context.Context, slot int, action string, f headFile) error {

@@ -28,6 +28,17 @@ func (s *Server) slotAction(ctx context.Context, slot int, action, name string) 
 	return SlotFile{slot, int(n[0].Int() + n[1].Int()), n[2].Int() + n[3].Int()}, err
 }
 
+// askForSlotFiles sends an action that does nothing, for which the server answers 400.
+// Without --slot-save-path it answers 501 before it looks at the action.
+func (s *Server) askForSlotFiles(ctx context.Context) error {
+	_, err := s.call(ctx, "/slots/0", url.Values{"action": {"none"}}, []byte("{}"))
+	return err
+}
+
+func (s *Server) hasSlotFiles(ctx context.Context) bool {
+	return statusOf(s.askForSlotFiles(ctx)) == http.StatusBadRequest
+}
+
 // Alone waits until the server is idle, and returns a lease for work on its slot files.
 func (s *Server) Alone(ctx context.Context) (*Lease, error) {
 	switch {
@@ -38,8 +49,7 @@ func (s *Server) Alone(ctx context.Context) (*Lease, error) {
 	case s.router && s.behind == direct:
 		return nil, errors.New("the server is a router: name the model")
 	}
-	// Without --slot-save-path the server answers 501 before it looks at the action.
-	_, err := s.call(ctx, "/slots/0", url.Values{"action": {"none"}}, []byte("{}"))
+	err := s.askForSlotFiles(ctx)
 	if status := statusOf(err); status == http.StatusNotImplemented || status == http.StatusNotFound {
 		return nil, ErrNoSlotFiles
 	} else if err != nil && status != http.StatusBadRequest {

@@ -66,7 +66,16 @@ func (c *conversation) Message(i int) evict.Message {
 	if m, ok := c.decoded[i]; ok {
 		return m
 	}
-	content := c.content(i)
+	m := messageOf(*c.content(i))
+	for _, aside := range c.messages[i].Asides {
+		m.Asides = append(m.Asides, aside.Content().Text)
+	}
+	c.decoded[i] = m
+	return m
+}
+
+// messageOf returns content as the planner sees it.
+func messageOf(content chat.Content) evict.Message {
 	m := evict.Message{Text: content.Text, CallID: content.CallID}
 	for _, call := range content.Calls {
 		args := map[string]string{}
@@ -75,10 +84,6 @@ func (c *conversation) Message(i int) evict.Message {
 		}
 		m.Calls = append(m.Calls, evict.Call{ID: call.ID, Name: call.Name, Args: args})
 	}
-	for _, aside := range c.messages[i].Asides {
-		m.Asides = append(m.Asides, aside.Content().Text)
-	}
-	c.decoded[i] = m
 	return m
 }
 

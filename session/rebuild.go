@@ -36,14 +36,11 @@ func resumePoint(ctx context.Context, store *fabric.Store, server *backend.Serve
 		last = contentOf(e)
 		messages = append(messages, last.Raw())
 	}
-	asked, follower := len(episodes), chat.Content{Role: chat.User, Text: marker}
+	asked := len(episodes)
 	if turn.Reply != 0 {
 		asked--
 	}
-	if len(last.Calls) > 0 {
-		follower.Role, follower.CallID = chat.Tool, last.Calls[0].ID
-	}
-	request, err := chat.Completions.Parse(fmt.Appendf(nil, `{"tools":%s,"messages":[%s,%s]}`, cmp.Or(turn.Head[0], "[]"), bytes.Join(messages, []byte(",")), follower.Raw()))
+	request, err := chat.Completions.Parse(fmt.Appendf(nil, `{"tools":%s,"messages":[%s,%s]}`, cmp.Or(turn.Head[0], "[]"), bytes.Join(messages, []byte(",")), follower(last)))
 	if err != nil {
 		return nil
 	}

@@ -6,12 +6,22 @@ import (
 	"sync"
 
 	"sakur4/backend"
+	"sakur4/chat"
 	"sakur4/evict"
 	"sakur4/receipt"
 )
 
 // marker finds a place in a rendered prompt. It never reaches a model.
 const marker = "sakur4-marker-7c1f0e52b9"
+
+// follower returns the message that a client is likely to add after reply, with the marker for its text.
+func follower(reply chat.Content) chat.Raw {
+	next := chat.Content{Role: chat.User, Text: marker}
+	if len(reply.Calls) > 0 {
+		next.Role, next.CallID = chat.Tool, reply.Calls[0].ID
+	}
+	return next.Raw()
+}
 
 func (t *Turn) plants() bool {
 	return t.accepted && t.profile().Aligned && t.server.Traits().Plants() && !t.request.CacheOff

@@ -8,8 +8,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"sakur4/backend"
 	"sakur4/evict"
 	"sakur4/fabric"
@@ -79,23 +77,11 @@ func (s *stored) Breaks(i int) bool {
 	return s.Role(j) != evict.Assistant
 }
 
-func (s *stored) Message(i int) (m evict.Message) {
+func (s *stored) Message(i int) evict.Message {
 	if i == len(s.episodes) {
-		return m
+		return evict.Message{}
 	}
-	m.CallID = s.episodes[i].CallID
-	for _, part := range s.episodes[i].Parts {
-		if part.Kind == fabric.PartText {
-			m.Text = part.Text
-		} else if part.Kind == fabric.PartCall {
-			call := evict.Call{ID: part.ID, Name: part.Name, Args: map[string]string{}}
-			for name, value := range gjson.Parse(part.Text).ForEach {
-				call.Args[name.String()] = flatten(value)
-			}
-			m.Calls = append(m.Calls, call)
-		}
-	}
-	return m
+	return messageOf(contentOf(s.episodes[i]))
 }
 
 func (s *stored) Tokens(span evict.Span, clips []evict.Clip) (tokens int) {
