@@ -79,11 +79,10 @@ func (t *Turn) sharedUpTo(i int) int {
 	return tokensOf(t.conv.upTo(max(i, plan.Gap.To)), plan)
 }
 
-// claimFile records whose tokens a slot file is about to hold, so that forgetting the session finds it.
 func (t *Turn) claimFile(name string) error {
 	ctx, cancel := t.journal.writing(0)
 	defer cancel()
-	return t.store.AddSlotFile(ctx, t.scope, name)
+	return claimSlotFile(ctx, t.store, t.server, t.scope, name)
 }
 
 // wasRestored reports whether a snapshot of the session was loaded since the chat's last turn.

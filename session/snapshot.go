@@ -73,7 +73,7 @@ func (s Snapshots) Save(ctx context.Context, scope fabric.Scope, slot int) (Snap
 	id := strings.ToLower(rand.Text()[:12])
 	name := snapshotFile + id + ".bin"
 	for _, owner := range owners {
-		if err := s.Store.AddSlotFile(ctx, owner, name); err != nil {
+		if err := claimSlotFile(ctx, s.Store, s.Server, owner, name); err != nil {
 			return Snapshot{}, err
 		}
 	}
@@ -97,6 +97,15 @@ func (s Snapshots) Save(ctx context.Context, scope fabric.Scope, slot int) (Snap
 		done.Note = strings.TrimSuffix(fmt.Sprintf("slot %d was empty; %s", slot, done.Note), "; ")
 	}
 	return done, nil
+}
+
+// claimSlotFile records whose tokens a slot file is about to hold, so that forgetting the session finds it.
+// A simulation writes no file, and a record of one could never be cleared.
+func claimSlotFile(ctx context.Context, store *fabric.Store, server *backend.Server, owner fabric.Scope, name string) error {
+	if server.Simulated {
+		return nil
+	}
+	return store.AddSlotFile(ctx, owner, name)
 }
 
 func (s Snapshots) path(name string) string { return filepath.Join(cmp.Or(s.Dir, os.TempDir()), name) }
@@ -175,7 +184,7 @@ func (s Snapshots) resolve(ctx context.Context, scope fabric.Scope, path string)
 	switch isHere := err == nil && info.Mode().IsRegular(); {
 	case i >= 0 && files[i].Session == "":
 		return "", fmt.Errorf("%s belongs to a session that was forgotten", name)
-	case isHere || i >= 0 && (s.Dir == "" || s.Server.Simulated):
+	case isHere || i >= 0 && s.Dir == "" || s.Server.Simulated && strings.HasPrefix(name, snapshotFile):
 		return name, nil
 	case s.Dir == "" && !s.Server.Simulated && strings.HasSuffix(name, ".bin"):
 		return name, nil // only the server can tell
