@@ -44,8 +44,8 @@ func Overflow(message string, promptTokens, window int) *Error {
 	return &Error{Status: http.StatusBadRequest, Type: overflowType, Message: message, PromptTokens: promptTokens, Window: window}
 }
 
-// windowInWords is all that vLLM says of an overflow.
-var windowInWords = regexp.MustCompile(`maximum context length is (\d{1,9}) tokens`)
+// windowInWords is all that vLLM and SGLang say of an overflow.
+var windowInWords = regexp.MustCompile(`(?:maximum context length is |model's context length \()(\d{1,9}) tokens`)
 
 // ReadOverflow returns the overflow that a server's error body reports, or nil.
 func ReadOverflow(body []byte) *Error {

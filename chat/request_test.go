@@ -127,6 +127,8 @@ func TestOverflowReadsBack(t *testing.T) {
 	equal(t, "OpenAI's", ReadOverflow([]byte(`{"error":{"code":"context_length_exceeded","message":"m"}}`)), Overflow("m", 0, 0))
 	const words = "This model's maximum context length is 16384 tokens."
 	equal(t, "vLLM's", ReadOverflow([]byte(`{"type":"BadRequestError","message":"`+words+`"}`)), Overflow(words, 0, 16384))
+	const other = "The input (61709 tokens) is longer than the model's context length (40960 tokens)."
+	equal(t, "SGLang's", ReadOverflow([]byte(`{"object":"error","message":"`+other+`"}`)), Overflow(other, 0, 40960))
 	equal(t, "another error", ReadOverflow(Completions.Refusal(Invalid(errors.New("\xff")))), nil)
 }
 
