@@ -1,7 +1,10 @@
 package proxy_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
 
@@ -9,6 +12,7 @@ import (
 	"sakur4/chat"
 	"sakur4/internal/proxytest"
 	"sakur4/internal/workload"
+	"sakur4/receipt"
 )
 
 func replying(text string) func(*proxytest.Options) {
@@ -26,6 +30,19 @@ func TestChatsThatEndInTheSameFewWordsShareNothing(t *testing.T) {
 		equal(t, "one session", first.Receipt.Session == second.Receipt.Session, false)
 		equal(t, "forwarded byte for byte", unchanged(second), true)
 	})
+}
+
+func TestAnUncheckedCallerInheritsNoLocalChat(t *testing.T) {
+	t.Parallel()
+	c := startCoder(t)
+	d := open(t, c.proxy, "Go on.").add(c.Messages[len(c.Messages)-2:]...).add(c.reply(), say("user", question))
+	c.proxy.Drain()
+	// A made-up request comes from beyond loopback.
+	c.proxy.Handler().ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, chatRoute, bytes.NewReader(must(json.Marshal(d.Request)))))
+	equal(t, "outcome", c.proxy.Receipt().Outcome, receipt.Complete)
+	for _, seen := range c.proxy.Drain() {
+		holds(t, string(seen.Body), secret, 0)
+	}
 }
 
 func TestMessagesThatTheUserDeletedDoNotComeBack(t *testing.T) {

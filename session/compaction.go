@@ -50,7 +50,7 @@ func (t *Turn) followCompaction() {
 // droppedFrom returns the last message of old that the request leaves out, or nil if it does not come from old.
 func (t *Turn) droppedFrom(old *sent) *step {
 	if old.reply == nil || old.scope.Tenant != t.scope.Tenant || old.scope.Project != t.scope.Project || old.named != t.caller.Session ||
-		old.length() <= len(t.steps) && old.length() > 0 && t.steps[old.leaf.depth].node == old.leaf.node {
+		old.trusted != t.trusted || old.length() <= len(t.steps) && old.length() > 0 && t.steps[old.leaf.depth].node == old.leaf.node {
 		return nil
 	}
 	// Some clients keep the newest messages as they were, nearer to the start.

@@ -35,6 +35,7 @@ type sent struct {
 	// These tell whether a later request was compacted from this one. named is the session that the caller gave.
 	scope        fabric.Scope
 	named, quote string
+	trusted      bool
 	lineage      lineage
 }
 
@@ -45,7 +46,7 @@ func (t *Turn) sent() *sent {
 	s := &sent{
 		view: t.view, leaf: &step{depth: -1}, asides: t.asides(), measured: t.receipt.Prompt != nil, ended: time.Now(), rhythm: t.rhythm(),
 		gist: t.gist(cmp.Or(t.last, &sent{}).gist), options: xxh3.Hash(r.TemplateOptions()),
-		scope: t.scope, named: t.caller.Session, lineage: t.state.Lineage,
+		scope: t.scope, named: t.caller.Session, trusted: t.trusted, lineage: t.state.Lineage,
 	}
 	if t.last != nil && t.last.system == s.system {
 		s.systemLines = t.last.systemLines
