@@ -39,6 +39,15 @@ func (b *Backend) Check(ctx context.Context, key string) (accepted, refused bool
 	return v.accepted, v.refused
 }
 
+// Revoked asks the server again about a key that it accepted, since it may have restarted with another.
+func (b *Backend) Revoked(ctx context.Context, key string) bool {
+	_, err := b.call(ctx, key, "/props", nil, nil)
+	if unauthorized(err) {
+		b.verdicts.Remove(sha256.Sum256([]byte(key)))
+	}
+	return unauthorized(err)
+}
+
 // Gated reports whether the server refuses callers that have no key.
 func (b *Backend) Gated(ctx context.Context) bool { return b.verdict(ctx, "").refused }
 

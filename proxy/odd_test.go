@@ -37,3 +37,20 @@ func TestTheSimulationRefusesEndlessNesting(t *testing.T) {
 	simulated(window).ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/tokenize", strings.NewReader(strings.Repeat("[", 32<<20))))
 	holds(t, w.Body.String(), "not JSON", 1)
 }
+
+func TestNothingIsKeptOnceTheServerWantsAnotherKey(t *testing.T) {
+	t.Parallel()
+	for name, more := range map[string]func(*dialogue){
+		"a cut":    func(d *dialogue) { d.pad(20).add(say("assistant", "Done."), say("user", question)) },
+		"a recall": func(d *dialogue) { d.add(say("assistant", "Done."), say("user", question)) },
+	} {
+		server := serving(simulated(window))
+		d := open(t, start(t, before(server)), "Fix the tests.").stateFact()
+		d.untilCut()
+		stored := counts(t, d.proxy).Episodes
+		server.serve(answer(http.StatusUnauthorized, `{"error":{"message":"Invalid API Key"}}`))
+		more(d.add(say("assistant", "Noted."), say("user", "Never say swordfish.")))
+		equal(t, "status", d.try().Status, http.StatusUnauthorized)
+		equal(t, "episodes after "+name, counts(t, d.proxy).Episodes, stored)
+	}
+}

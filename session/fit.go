@@ -60,6 +60,7 @@ func (t *Turn) fit(ctx context.Context, overflow *chat.Error) error {
 		}
 	}
 	if reason != "" {
+		t.confirmKey(ctx)
 		t.probe(ctx)
 		if err := t.cutNow(reason); err != nil {
 			return err

@@ -123,6 +123,9 @@ func (t *Turn) recall(ctx context.Context) {
 	}
 	// The search reads the store, so this request's own history must be there first.
 	if evicted {
+		if t.confirmKey(ctx); !t.mayStore() {
+			return
+		}
 		if err := t.journal.record(t.newPath()); err != nil {
 			t.fault(receipt.Store, fmt.Errorf("recording the history for recall: %w", err))
 			return

@@ -30,6 +30,7 @@ type Turn struct {
 	// accepted is set once the server is known to take the caller's key, and
 	// trusted if the caller may see pins and stored memories.
 	accepted, trusted bool
+	confirmed         bool // see confirmKey
 
 	conv  *conversation
 	steps []*step
@@ -170,6 +171,14 @@ func (t *Turn) identify() {
 
 func (t *Turn) mayStore() bool { return t.accepted && !t.caller.Private }
 
+// confirmKey goes before anything is stored or primed ahead of the server's answer, which could be a 401.
+func (t *Turn) confirmKey(ctx context.Context) {
+	if t.accepted && !t.confirmed {
+		t.confirmed = true
+		_ = t.conv.ask(func() error { t.accepted = !t.backend.Revoked(ctx, t.caller.Key); return nil })
+	}
+}
+
 // plan works out the prompt, stores the plan if it changed, and takes a place in the server.
 func (t *Turn) plan(ctx context.Context, overflow *chat.Error) ([]byte, error) {
 	if err := t.fit(ctx, overflow); err != nil {
@@ -179,6 +188,7 @@ func (t *Turn) plan(ctx context.Context, overflow *chat.Error) ([]byte, error) {
 		return nil, err
 	}
 	if t.view != t.from.view {
+		t.confirmKey(ctx)
 		t.unsaved = append(t.unsaved, t.ownMarks()...)
 		if err := t.leave(t.unsaved); err != nil {
 			t.fault(receipt.Store, err)
