@@ -1,7 +1,6 @@
 package integrations
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,14 +13,13 @@ import (
 
 const pluginName = "sakur4"
 
-// hermesConfig is Hermes's config.yaml. It is edited as a tree of nodes, which keeps comments, order and spelling.
+// hermesConfig is Hermes's config.yaml.
 type hermesConfig struct {
-	path     string
-	mode     fs.FileMode
-	original []byte
-	document yaml.Node
-	root     *yaml.Node
-	changed  bool
+	path    string
+	mode    fs.FileMode
+	root    *yaml.Node
+	changed bool
+	text    string // to save
 }
 
 // config reads and edits the host's settings, if it has any, but does not save them.
@@ -36,11 +34,15 @@ func (in Install) config(edit func(*hermesConfig) error) (_ *hermesConfig, err e
 	if info, err := os.Stat(c.path); err == nil {
 		c.mode = info.Mode().Perm()
 	}
-	if c.original, err = os.ReadFile(c.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	original, err := os.ReadFile(c.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if err = c.parse(); err == nil {
+	if c.root, err = parseYAML(string(original)); err == nil {
 		err = edit(c)
+	}
+	if err == nil && c.changed {
+		c.text, err = patched(string(original), c.root)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot edit %s, so nothing was changed: %w", c.path, err)
@@ -48,36 +50,11 @@ func (in Install) config(edit func(*hermesConfig) error) (_ *hermesConfig, err e
 	return c, nil
 }
 
-func (c *hermesConfig) parse() error {
-	text := bytes.ReplaceAll(c.original, []byte("\r\n"), []byte("\n"))
-	var documents []yaml.Node
-	if err := yaml.Load(text, &documents, yaml.WithAllDocuments()); err != nil {
-		return err
-	}
-	if len(documents) > 1 {
-		return errors.New("it has several YAML documents")
-	} else if len(documents) == 1 {
-		c.document = documents[0]
-	}
-	if len(c.document.Content) == 0 { // nothing, or only comments
-		c.document = yaml.Node{Kind: yaml.DocumentNode, HeadComment: string(bytes.TrimSpace(text)), Content: []*yaml.Node{{}}}
-	}
-	c.root = c.document.Content[0]
-	return expect(c.root, yaml.MappingNode, "the file")
-}
-
 func (c *hermesConfig) save() (path string, err error) {
 	if !c.changed {
 		return "", nil
 	}
-	text, err := yaml.Dump(&c.document, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
-	if err != nil {
-		return "", err
-	}
-	if bytes.Contains(c.original, []byte("\r\n")) {
-		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	return c.path, replaceFile(c.path, text, c.mode)
+	return c.path, replaceFile(c.path, []byte(c.text), c.mode)
 }
 
 // enable notes the engine that it replaces in previous.
@@ -122,19 +99,19 @@ func (c *hermesConfig) unlist(key string) {
 	}
 }
 
-// setting returns section.key, which it adds if need be.
+// setting returns section.key, which it adds if need be: a section last and a key first, as a [patch] places them.
 func (c *hermesConfig) setting(section, key string, kind yaml.Kind) (*yaml.Node, error) {
-	child := func(parent *yaml.Node, key string) *yaml.Node {
+	child := func(parent *yaml.Node, key string, at int) *yaml.Node {
 		if member(parent, key) == nil {
-			parent.Content = append(parent.Content, scalar(key), &yaml.Node{})
+			parent.Content = slices.Insert(parent.Content, at, scalar(key), &yaml.Node{})
 		}
 		return member(parent, key)
 	}
-	parent := child(c.root, section)
+	parent := child(c.root, section, len(c.root.Content))
 	if err := expect(parent, yaml.MappingNode, section); err != nil {
 		return nil, err
 	}
-	node := child(parent, key)
+	node := child(parent, key, 0)
 	return node, expect(node, kind, section+"."+key)
 }
 

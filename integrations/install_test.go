@@ -16,10 +16,17 @@ func TestHermesConfigSurvivesAnInstallAndARemoval(t *testing.T) {
 			before:    "# top\nmodel: 'x' # why\nsound: off\nmode: 0755\ncontext:\n  engine: lcm # was\nplugins:\n  enabled: [a]\nprompt: |\n  one\n\n  two\n",
 			installed: "  engine: sakur4 # was\nplugins:\n  enabled: [a, sakur4]\n",
 		},
-		"CRLF":     {before: "context:\r\n  engine: compressor\r\nplugins:\r\n  enabled:\r\n    - a\r\n", installed: "    - a\r\n    - sakur4\r\n"},
-		"BOM":      {"\ufeffplugins:\n  enabled: [a]\n", "[a, sakur4]", "plugins:\n  enabled: [a]\n"},
-		"folded":   {before: "persona: >\n  be brief\n\n  be kind\nplugins:\n  enabled: [a]\n", installed: "persona: >\n  be brief\n\n  be kind\nplugins"},
-		"disabled": {"plugins:\n  disabled: [sakur4, b]\n", "disabled: [b]", "disabled: [b]"},
+		"CRLF":   {before: "context:\r\n  engine: compressor\r\nplugins:\r\n  enabled:\r\n    - a\r\n", installed: "    - a\r\n    - sakur4\r\n"},
+		"BOM":    {"\ufeffplugins:\n  enabled: [a]\n", "[a, sakur4]", "plugins:\n  enabled: [a]\n"},
+		"folded": {before: "persona: >\n  be brief\n\n  be kind\nplugins:\n  enabled: [a]\n", installed: "persona: >\n  be brief\n\n  be kind\nplugins"},
+		"other settings keep their bytes": {
+			before: "a:   {x: , u: http://h:1}\n\nface: 😀\nplugins:\n    # mine\n    enabled: [a]\n    # after\n\n    other: {y: }\n" +
+				"context:\n    # first\n    size:  1\nlist:\n- a\ntext: |+\n  # kept\n\n",
+			installed: "context:\n    engine: sakur4\n    # first\n",
+		},
+		"flow":          {before: "{context: {engine: lcm}, plugins: {enabled: [a]}}\n", installed: "{engine: sakur4}"},
+		"no last break": {"a: 1", "a: 1\ncontext:\n", "a: 1\nplugins:\n"},
+		"disabled":      {"plugins:\n  disabled: [sakur4, b]\n", "disabled: [b]", "disabled: [b]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := Install{Name: Hermes, Home: t.TempDir()}
