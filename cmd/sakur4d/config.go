@@ -74,9 +74,15 @@ func (c *configCmd) settings(g *Globals) (setup.Setup, error) {
 	if project != "" {
 		command = append(command, "--project", project)
 	}
-	s, err := setup.Host(cmp.Or(c.Harness, "hermes"), setup.Server{Command: command, Proxy: base})
+	server := setup.Server{Command: command, Proxy: base}
+	for _, name := range []string{"SAKUR4_KEY_FILE", "SAKUR4_SNAPSHOT_DIR", "SAKUR4_SQLITE_VEC_PATH"} {
+		if path := variable(name); path != "" {
+			server.Env = append(server.Env, name+"="+expand(path))
+		}
+	}
+	s, err := setup.Host(cmp.Or(c.Harness, "hermes"), server)
 	s.Notes = append(s.Notes, "If the agent sends the proxy an API key, give the server that key as SAKUR4_CLIENT_KEY, so that it sees the agent's chats.")
-	for _, key := range []string{"SAKUR4_KEY", "SAKUR4_KEY_FILE", "SAKUR4_LLAMA_API_KEY", "SAKUR4_EMBED_API_KEY"} {
+	for _, key := range []string{"SAKUR4_KEY", "SAKUR4_LLAMA_API_KEY", "SAKUR4_EMBED_API_KEY"} {
 		if variable(key) != "" {
 			s.Notes = append(s.Notes, key+" is set here, and keys are never printed. Add it to the server's environment in the host.")
 		}
