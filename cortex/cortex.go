@@ -60,7 +60,7 @@ type head struct {
 }
 
 // format identifies how an index was made. Raise the seed when the pages or the resolver change.
-var format = sync.OnceValue(func() uint64 { return xxh3.HashStringSeed(syntax.Queries(), 1) })
+var format = sync.OnceValue(func() uint64 { return xxh3.HashStringSeed(syntax.Queries(), 2) })
 
 func readHead(page []byte) (h head, err error) {
 	if page != nil {

@@ -174,14 +174,15 @@ func (x *indexer) readFiles(ctx context.Context, suspects []*entry) error {
 
 func (x *indexer) readFile(e *entry) {
 	text, problem := readText(x.root, e.path)
-	f := file{path: e.path, content: xxh3.HashString(text)}
+	language := syntax.For(e.path)
+	f := file{path: e.path, content: language.Fingerprint(e.path, text)}
 	if f.content == e.content && problem == e.problem {
 		return
 	}
 	var read syntax.File
 	if problem == "" {
 		var err error
-		if read, err = syntax.For(e.path).Read(e.path, text); err != nil {
+		if read, err = language.Read(e.path, text); err != nil {
 			problem = err.Error()
 		}
 	}

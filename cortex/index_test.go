@@ -195,10 +195,13 @@ func TestIgnoresWhatGitDoes(t *testing.T) {
 		".gitignore":        "\uFEFF/build\r\n*.gen.go\r\n!keep.gen.go\r\n# a.go\r\ndocs/**/x.go\r\ntmp/ \r\n[!a-y].go\r\nlib/*\r\n!lib/own\r\n",
 		"sub/.gitignore":    "/local.go\n!b.gen.go\n",
 		".git/info/exclude": "mine.go\n",
+		"x/.gitignore":      "secret*\n!config/\nall/**\n!all/a.go\n[[:digit:]].go\n",
+		"y/.gitignore":      "*\n!*/\n!a.go\n",
 	}
-	kept := []string{"a.go", "keep.gen.go", "lib/own/a.go", "local.go", "sub/b.gen.go", "sub/build/a.go", "sub/deep/local.go"}
+	kept := []string{"a.go", "keep.gen.go", "lib/own/a.go", "local.go", "sub/b.gen.go", "sub/build/a.go", "sub/deep/local.go",
+		"x/all/a.go", "x/config/a.go", "y/sub/a.go"}
 	for _, name := range append(kept, "build/a.go", "a.gen.go", "docs/a/b/x.go", "sub/tmp/a.go", "z.go", "lib/a.go", "sub/local.go", "mine.go",
-		".hidden/a.go", "node_modules/a/a.js") {
+		"x/config/secret.go", "x/all/b.go", "x/1.go", "y/sub/b.go", ".hidden/a.go", "node_modules/a/a.js") {
 		files[name] = "package p"
 	}
 	r := newRepo(t, files)

@@ -81,10 +81,10 @@ func (v *view) link(f *file, encodedSites string) links {
 
 func (l *linker) linkDefinition(d ref) {
 	if d.def().Kind == syntax.Import {
-		v := l.meaningOf(d)
-		if v.is == isModule {
+		switch v := l.meaningOf(d); v.is {
+		case isModule:
 			l.near[v.module] = true
-		} else if v.is == isNamed {
+		case isNamed:
 			l.near[v.refs[0].home] = true
 			l.add(d, d.def().Line, imports, v.refs, v.unsure)
 		}
@@ -120,6 +120,9 @@ func (r *resolver) overridden(d ref) (methods []ref) {
 
 func (l *linker) linkSite(at ref, site syntax.Site) {
 	v := l.eval(at, site.Chain)
+	if site.Call {
+		v = l.exported(v)
+	}
 	_, step, name := site.Chain.Cut()
 	switch {
 	case v.is == isInstance && step == syntax.Super && site.Call:

@@ -41,9 +41,44 @@ func TestLookup(t *testing.T) {
 	if s := sample(t, "c").lookup("accept"); s.File != "net/server.cpp" {
 		t.Errorf("a prototype hid its function: %+v", s)
 	}
+	r = newRepo(t, map[string]string{"api.js": "function get() {}", "api.ts": "function get(): void {}"})
+	r.index()
+	if found, _ := r.Lookup(t.Context(), "api::get"); !slices.Equal(found.Candidates, []string{"api.js:get", "api.ts:get"}) || r.lookup("api.ts:get").File != "api.ts" {
+		t.Errorf("one language hid another: %+v", found)
+	}
 	r = sample(t, "java")
 	if r.lookup("Cart").Kind != "class" || !slices.Equal(r.lookup("Cart::total").Overloads, []int{22}) {
 		t.Error(r.lookup("Cart"), r.lookup("Cart::total"))
+	}
+}
+
+func TestADefinitionStartsAtItsDecorators(t *testing.T) {
+	for file, c := range map[string]struct{ before, definition string }{
+		"a.py":  {"@other\ndef g():\n    h()\n", "@first\n@route(\n    '/',\n)\n@last(1,\n      2)\ndef f(): pass"},
+		"b.py":  {"@other\ndef g():\n    h()\n", "def f(): pass"},
+		"a.rs":  {"", "#[cfg(any(\n    unix,\n))]\nfn f() {}"},
+		"a.ts":  {"class A {\n  ", "@Get({\n    a: 1,\n  })\n  f() {}"},
+		"a.cpp": {"", "template <class A,\n          class B>\nvoid f() {}"},
+	} {
+		r := newRepo(t, map[string]string{file: c.before + c.definition + strings.Repeat("\n}", strings.Count(c.before, "{"))})
+		if r.index(); r.lookup("f").Source != c.definition {
+			t.Errorf("%s gave %q", file, r.lookup("f").Source)
+		}
+	}
+}
+
+func TestAValueLeavesNoHashInTheStore(t *testing.T) {
+	outline := func(value string) (page string) {
+		r := newRepo(t, map[string]string{"prod.env": "PIN=" + value})
+		r.index()
+		check(t, r.view(t.Context(), func(v *view) error {
+			page = fmt.Sprint(v.catalog()[0].content, v.page(v.catalog()[0].id.outlinePage()))
+			return nil
+		}))
+		return page
+	}
+	if outline("1234") != outline("9999") {
+		t.Error("what is stored depends on the value")
 	}
 }
 
@@ -91,6 +126,15 @@ func TestAQueryNoticesAChange(t *testing.T) {
 			t.Errorf("%+v", gone)
 		}
 	}
+}
+
+func TestAKeyOfAMapIsAUseAndAFieldIsNot(t *testing.T) {
+	r := newRepo(t, map[string]string{"a.go": "package p\nconst Key = 1\nvar inMap = map[int]int{Key: 1}\nvar inStruct = T{Key: 1}"})
+	r.index()
+	impact, err := r.Impact(t.Context(), "Key", 1)
+	check(t, err)
+	has(t, impact.Rendered, "inMap")
+	lacks(t, impact.Rendered, "inStruct")
 }
 
 func TestImpact(t *testing.T) {

@@ -115,7 +115,7 @@ func (r *resolver) eval(at ref, chain syntax.Chain) value {
 
 func (r *resolver) step(v value, step byte, argument string) value {
 	if step == syntax.Result {
-		return r.result(v, argument).doubted(v.unsure)
+		return r.result(r.exported(v), argument).doubted(v.unsure)
 	}
 	v = r.settle(v)
 	switch step {
@@ -201,6 +201,16 @@ func (r *resolver) imported(d ref) value {
 		return found
 	}
 	return v // a CommonJS module is its own default
+}
+
+// exported replaces a CommonJS module by what it assigned to module.exports, if anything.
+func (r *resolver) exported(v value) value {
+	if v.is == isModule && v.seenBy.Modules == syntax.NodeModules {
+		if whole := r.inModule(v.seenBy, v.module, "exports"); whole.is == isNamed {
+			return whole.doubted(v.unsure)
+		}
+	}
+	return v
 }
 
 func (r *resolver) result(callee value, which string) value {
@@ -361,9 +371,10 @@ func (r *resolver) throughWildcards(imports []ref, name string) (v value) {
 	for _, d := range imports {
 		source := r.settle(r.meaningOf(d))
 		r.following(d, func() {
-			if source.is == isModule {
+			switch source.is {
+			case isModule:
 				v = r.inModule(source.seenBy, source.module, name)
-			} else if source.is == isNamed {
+			case isNamed:
 				v = r.inType(source.refs[0], name)
 			}
 		})
@@ -386,6 +397,10 @@ func (r *resolver) member(v value, name string) value {
 			return found
 		} else if v.seenBy.system.nested {
 			return moduleAt(v.seenBy, syntax.Join(v.module, name))
+		} else if whole := r.settle(r.exported(v)); whole.is == isNamed || whole.is == isInstance {
+			if found := r.inType(whole.refs[0], name); found.is != isUnknown {
+				return found
+			}
 		}
 		return outside
 	case v.is == isNamed, v.is == isInstance:

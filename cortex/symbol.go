@@ -112,7 +112,7 @@ func (g *Graph) Lookup(ctx context.Context, name string) (f Found, err error) {
 		return err
 	})
 	if unknown, ok := errors.AsType[*NameError](err); ok {
-		return Found{Symbol: Symbol{Name: name}, Candidates: unknown.Candidates, Note: unknown.Error()}, err
+		return Found{Name: name, Candidates: unknown.Candidates, Note: unknown.Error()}, err
 	}
 	f.Note = note
 	return f, err
@@ -169,6 +169,13 @@ func (v *view) find(asked string) ([]ref, error) {
 				break
 			}
 		}
+	}
+	if len(names) == 1 && slices.ContainsFunc(found, func(d ref) bool { return d.Language != found[0].Language && d.Modules != syntax.CLinkage }) {
+		names = nil // api.js and api.ts give the same name, so only the paths tell them apart
+		for _, d := range found {
+			names = append(names, d.path+":"+d.def().Scoped())
+		}
+		names = slices.Compact(names)
 	}
 	if len(names) > 1 {
 		for _, d := range found[:min(len(found), mostCandidates)] {

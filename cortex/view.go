@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/zeebo/xxh3"
-
 	"sakur4/fabric"
 )
 
@@ -20,7 +18,7 @@ type entry struct {
 	path           string
 	id             fileID
 	stamp          uint64 // of its size and times, or 0 if they cannot be trusted
-	content        uint64 // the hash of its text
+	content        uint64 // the fingerprint of its text
 	problem        string // why nothing was read from it
 	symbols, edges int
 	uses           string // the files that its edges lead to, and how many lead to each
@@ -141,7 +139,7 @@ func (v *view) entry(id fileID) *entry {
 func (v *view) text(f *file) (text string, fresh bool) {
 	if v.root != nil {
 		text, problem := readText(v.root, f.path)
-		if problem == "" && xxh3.HashString(text) == f.content {
+		if problem == "" && f.Fingerprint(f.path, text) == f.content {
 			return text, true
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"github.com/git-pkgs/gitignore"
 
 	"sakur4/cortex/syntax"
 )
@@ -35,8 +35,8 @@ func walk(ctx context.Context, root *os.Root) (*tree, error) {
 	t := new(tree)
 	var group sync.WaitGroup
 	spare := make(chan struct{}, workers()-1)
-	var visit func(dir string, rules []gitignore.Pattern)
-	visit = func(dir string, rules []gitignore.Pattern) {
+	var visit func(dir string, rules ignoreRules)
+	visit = func(dir string, rules ignoreRules) {
 		folders, rules := t.list(root, dir, rules)
 		for _, folder := range folders {
 			select {
@@ -48,40 +48,33 @@ func walk(ctx context.Context, root *os.Root) (*tree, error) {
 			}
 		}
 	}
-	visit(".", readRules(root, ".git/info/exclude", nil))
+	visit(".", ignoreRules{}.with(root, ".git/info/exclude", "."))
 	group.Wait()
 	slices.SortFunc(t.files, func(a, b entry) int { return strings.Compare(a.path, b.path) })
 	return t, ctx.Err()
 }
 
 // list adds one folder's files. It returns its subfolders, and the rules that hold in them.
-func (t *tree) list(root *os.Root, dir string, rules []gitignore.Pattern) (folders []string, _ []gitignore.Pattern) {
+func (t *tree) list(root *os.Root, dir string, rules ignoreRules) (folders []string, _ ignoreRules) {
 	var infos []fs.FileInfo
 	folder, err := root.Open(dir)
 	if err == nil {
 		infos, err = folder.Readdir(0)
 		_ = folder.Close()
 	}
-	var segments []string
-	if dir != "." {
-		segments = strings.Split(dir, "/")
-	}
 	if slices.ContainsFunc(infos, func(info fs.FileInfo) bool { return info.Name() == ".gitignore" }) {
-		rules = slices.Concat(rules, readRules(root, path.Join(dir, ".gitignore"), segments))
+		rules = rules.with(root, path.Join(dir, ".gitignore"), dir)
 	}
-	ignored, segments := gitignore.NewMatcher(rules), append(segments, "")
 
 	var files []entry
 	unsupported := 0
 	for _, info := range infos {
-		name := info.Name()
-		segments[len(segments)-1] = name
-		switch {
-		case name[0] == '.', name == "node_modules", ignored.Match(segments, info.IsDir()):
+		switch name, full := info.Name(), path.Join(dir, info.Name()); {
+		case name[0] == '.', name == "node_modules", rules.ignore(full, info.IsDir()):
 		case info.IsDir():
-			folders = append(folders, path.Join(dir, name))
+			folders = append(folders, full)
 		case info.Mode().IsRegular() && syntax.For(name) != nil:
-			files = append(files, entry{path: path.Join(dir, name), stamp: stamp(info)})
+			files = append(files, entry{path: full, stamp: stamp(info)})
 		default:
 			unsupported++
 		}
@@ -95,15 +88,26 @@ func (t *tree) list(root *os.Root, dir string, rules []gitignore.Pattern) (folde
 	return folders, rules
 }
 
-func readRules(root *os.Root, file string, domain []string) (rules []gitignore.Pattern) {
-	text, _ := readText(root, file)
-	for line := range strings.SplitSeq(text, "\n") {
-		if strings.TrimSpace(line) != "" && line[0] != '#' {
-			rules = append(rules, gitignore.ParsePattern(strings.ReplaceAll(line, "[!", "[^"), domain))
-		}
-	}
-	return rules
+// ignoreRules are the files of patterns that hold in a folder, the outermost first.
+type ignoreRules struct {
+	files   [][2]string // each one's text and folder
+	matcher *gitignore.Matcher
 }
+
+// with returns the rules and those of one more file. Other folders share the old matcher, so it makes a new one.
+func (r ignoreRules) with(root *os.Root, file, dir string) ignoreRules {
+	text, _ := readText(root, file)
+	if dir == "." {
+		dir = ""
+	}
+	r = ignoreRules{append(slices.Clip(r.files), [2]string{text, dir}), gitignore.New("")}
+	for _, file := range r.files {
+		r.matcher.AddPatterns([]byte(file[0]), file[1])
+	}
+	return r
+}
+
+func (r ignoreRules) ignore(name string, isDir bool) bool { return r.matcher.MatchPath(name, isDir) }
 
 // readText returns a file's normalized text, or why it has none.
 func readText(root *os.Root, name string) (text, problem string) {

@@ -1,11 +1,13 @@
 package syntax
 
 import (
+	"bytes"
 	"encoding/json/jsontext"
 	"path"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/jsonc"
 	"github.com/zeebo/xxh3"
 )
 
@@ -24,6 +26,20 @@ func (l *Language) readConfig(file, text string) Outline {
 		}
 	})
 	return outline
+}
+
+// Fingerprint changes whenever what [Language.Read] finds in a text does. For configuration it covers nothing else,
+// since a hash of the whole text would let a short secret be guessed.
+func (l *Language) Fingerprint(file, text string) uint64 {
+	if l.names == nil {
+		return xxh3.HashString(text)
+	}
+	outline := l.readConfig(file, text)
+	hash := xxh3.HashString(outline.Package)
+	for _, d := range outline.Defs {
+		hash = xxh3.HashStringSeed(d.Scope+"\n"+d.Name, hash+uint64(d.Line))
+	}
+	return hash
 }
 
 // manifestName returns the name by which the code around a manifest is imported.
@@ -45,9 +61,9 @@ func manifestName(file, text string) string {
 	return ""
 }
 
-// jsonNames finds the keys of the two outer levels. Deeper ones are mostly data.
+// jsonNames finds the keys of the two outer levels. Deeper ones are mostly data. Comments are allowed, as in tsconfig.json.
 func jsonNames(text string, found func(scope, name string, at int)) {
-	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(jsonc.ToJSON([]byte(text))), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	var object func(scope string) error
 	object = func(scope string) error {
 		if decoder.PeekKind() != '{' {
@@ -74,22 +90,24 @@ func jsonNames(text string, found func(scope, name string, at int)) {
 	_ = object("") // the names before a syntax error stand
 }
 
-// statements calls fn with each line that does not continue a quoted value, a bracket or a here-document.
+// statements calls fn with each line that does not continue a value, a bracket or a here-document.
 func statements(text string, fn func(line string, at int)) {
+	const endOfKey = "-----END "
 	var closer string // of what the last line left open
-	var heredoc bool
+	var heredoc, continued bool
 	depth, at := 0, 0
 	for line := range strings.Lines(text) {
 		start := at
 		if at += len(line); heredoc {
-			if heredoc = !strings.Contains(line, closer); !heredoc {
-				closer = ""
+			if strings.TrimSpace(line) == closer || closer == endOfKey && strings.Contains(line, closer) {
+				closer, heredoc = "", false
 			}
 			continue
 		}
-		if closer == "" && depth == 0 {
+		if closer == "" && depth == 0 && !continued {
 			fn(strings.TrimRight(line, " \t\n"), start)
 		}
+		continued = strings.HasSuffix(line, "\\\n")
 		for i := 0; i < len(line) && !heredoc; i++ {
 			rest := line[i:]
 			switch wordStart := i == 0 || !isWordByte(line[i-1]); {
@@ -106,11 +124,15 @@ func statements(text string, fn func(line string, at int)) {
 			case (line[i] == '"' || line[i] == '\'') && wordStart:
 				closer = rest[:1]
 			case strings.HasPrefix(rest, "-----BEGIN "):
-				closer, heredoc = "-----END ", true
+				closer, heredoc = endOfKey, true
+			case strings.HasPrefix(rest, "<<<"): // a string, not a document
+				i += 2
 			case strings.HasPrefix(rest, "<<"):
-				closer = leadingWord(strings.TrimLeft(rest[2:], `-'"\ `))
-				heredoc = closer != ""
-			case line[i] == '[':
+				word := strings.TrimLeft(rest[2:], `-'"\ `)
+				if word = word[:strings.IndexAny(word+" ", "'\" \t\n;|&<>)")]; isKey(word) {
+					closer, heredoc = word, true
+				}
+			case line[i] == '[' && wordStart:
 				depth++
 			case line[i] == ']':
 				depth = max(0, depth-1)
@@ -140,14 +162,22 @@ func yamlNames(text string, found func(scope, name string, at int)) {
 			continue
 		}
 		key, value, ok := strings.Cut(content+" ", ": ")
-		value = strings.TrimSpace(value)
+		if value = strings.TrimSpace(value); strings.HasPrefix(value, "&") { // an anchor
+			_, value, _ = strings.Cut(value, " ")
+			value = strings.TrimSpace(value)
+		}
+		if n := len(key); n > 2 && key[0] == key[n-1] && (key[0] == '"' || key[0] == '\'') {
+			key = key[1 : n-1]
+		}
 		depth := strings.Index(line, content[:1])
 		if ok = ok && isKey(key); depth == 0 {
 			if parent, indent = "", 0; ok && (value == "" || value[0] == '#') {
 				parent = key
 			}
 		} else if indent == 0 {
-			indent = depth
+			if indent = depth; !ok && strings.ContainsAny(content[:1], `"'[{|>`) {
+				parent = "" // its value starts on this line
+			}
 		}
 		if !ok || depth > 0 && (parent == "" || depth != indent) {
 			continue

@@ -118,7 +118,7 @@ func (x *extractor) describe(d *Def, m *match) {
 		return
 	}
 	start, end := withKeywords(x.text, int(m.spans[subject].start)), int(m.spans[subject].end)
-	d.Start, d.End = above(x.text, start, "@", "#[", "template"), end
+	d.Start, d.End = withDecorators(x.text, start), end
 	d.Hash = xxh3.HashString(x.text[d.Start:d.End])
 
 	if line := lineStart(x.text, int(m.spans[name].start)); x.text[start] == '@' && line > start {

@@ -61,7 +61,7 @@ func (x *extractor) extract(l *Language, text string) (File, error) {
 		nodes:   append(x.nodes[:0], node{}), starting: append(x.starting[:0], make([]int32, len(text)+1)...),
 		named: map[span]int{}, locals: map[string]Chain{}, seen: make(map[Site]struct{}, len(text)/128),
 	}
-	if err := l.query.matches(withoutTables(text), x.file); err != nil {
+	if err := l.query.matches(l.simplified(text), x.file); err != nil {
 		return File{}, err
 	}
 	slices.SortFunc(x.events, func(a, b event) int {
@@ -82,7 +82,7 @@ func (x *extractor) at(s span) string { return x.text[s.start:s.end] }
 // file is the first pass.
 func (x *extractor) file(m *match) {
 	whole := m.spans[subject]
-	if m.role == use || m.role == scope || m.role == closure || m.role == returns || m.role == base {
+	if m.role == use || m.role == key || m.role == scope || m.role == closure || m.role == returns || m.role == base {
 		x.events = append(x.events, event{at: whole.start, end: whole.end, role: m.role})
 		return
 	}
@@ -155,6 +155,9 @@ func (x *extractor) fileDefinition(m *match) {
 // fileBinding makes a variable take effect after its value, so that `url := url.Parse()` calls the package.
 func (x *extractor) fileBinding(m *match, i int32) {
 	end := max(m.spans[name].end, m.spans[of].end, m.spans[many].end, m.spans[value].end, m.spans[each].end)
+	if m.spans[body].ok() { // a comprehension uses its variable before it names it
+		end = m.spans[body].start
+	}
 	x.events = append(x.events, event{end, end, local, i})
 }
 
@@ -187,6 +190,9 @@ func (x *extractor) visit(e event) {
 	switch e.role {
 	case use, member, call:
 		x.site(e.role, whole)
+	case key:
+		x.notAUse[e.at] = false
+		x.site(use, whole)
 	case scope:
 		x.open(whole)
 	case closure:

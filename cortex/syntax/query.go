@@ -23,7 +23,7 @@ const (
 	none        role = iota
 	name             // also keeps an identifier from counting as a use
 	declarator       // in place of name: C's way to spell one, which also tells a function from a variable
-	body             // where the signature ends
+	body             // where the signature ends; for a variable, where it takes effect
 	owner            // the receiver's type
 	of               // the declared type
 	many             // the type of each of its elements
@@ -49,6 +49,7 @@ const (
 	closure     // a scope in which every variable is local
 	local       // one name, or a pattern of several
 	use
+	key // a use, though another pattern took it for a name
 
 	// The expressions. Where two match one node, the earlier pattern wins.
 	call
@@ -67,7 +68,7 @@ var roles = map[string]role{
 	"returns": returns, "base": base, "package": packageName, "import": importOne, "import.default": importDefault,
 	"import.all": importAll, "import.group": importGroup, "scope": scope, "closure": closure, "local": local, "use": use,
 	"call": call, "member": member, "element": element, "same": same, "new": instance, "list": list, "literal": literal,
-	"unnamed": unnamed,
+	"unnamed": unnamed, "key": key,
 }
 
 // A span is a range of bytes. The zero span stands for a capture that is absent.

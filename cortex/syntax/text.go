@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -87,61 +88,33 @@ func above(text string, start int, prefixes ...string) int {
 	}
 }
 
+// withDecorators moves start back over decorators, attributes and template heads, each of one line or several.
+func withDecorators(text string, start int) int {
+	const mostLines = 100
+	prefixes := []string{"@", "#[", "template"}
+	for {
+		start = above(text, start, prefixes...)
+		from := lineStart(text, start)
+		indent := text[from:start]
+		if from < 2 || strings.TrimSpace(indent) != "" || !strings.ContainsAny(text[from-2:from-1], ")]>") {
+			return start
+		}
+		// The lines that continue one are indented further, or close its brackets.
+		line := ""
+		for n := 0; n < mostLines && from > 0 && (n == 0 || line != "" && strings.ContainsAny(line[:1], " \t)]}>")); n++ {
+			end := from - 1
+			from = lineStart(text, end)
+			line = strings.TrimPrefix(text[from:end], indent)
+		}
+		if !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(line, prefix) }) ||
+			!strings.HasPrefix(text[from:], indent) {
+			return start
+		}
+		start = from + len(indent)
+	}
+}
+
 // Comment returns the comment just above a definition, as it is written.
 func Comment(text string, d *Def) string {
 	return strings.TrimSpace(text[above(text, d.Start, "//", "/*", "* ", "*\n", "*/", "# "):d.Start])
-}
-
-// withoutTables blanks the rows of literals in the middle of a list. They name nothing, and are
-// the densest text that the parser meets.
-func withoutTables(text string) string {
-	var blanked []byte
-	at, inList := 0, false
-	for line := range strings.Lines(text) {
-		if inList && isRow(line) {
-			if blanked == nil {
-				blanked = []byte(text)
-			}
-			for i := range len(line) - 1 {
-				blanked[at+i] = ' '
-			}
-		} else if code, _, _ := strings.Cut(line, "//"); strings.TrimSpace(code) != "" {
-			inList = strings.HasSuffix(strings.TrimSpace(code), ",")
-		}
-		at += len(line)
-	}
-	if blanked == nil {
-		return text
-	}
-	return string(blanked)
-}
-
-// isRow reports whether a line is only numbers and plain strings, in balanced braces, and ends with a comma.
-func isRow(line string) bool {
-	if strings.ContainsAny(line, "`*") {
-		return false // it could end a comment or a longer string that the line is in
-	}
-	line, _, _ = strings.Cut(line, " //")
-	depth, inNumber, inString := 0, false, false
-	for i := range len(line) {
-		switch b := line[i]; {
-		case b == '\\' || b == '$' || b == '\'' || b == '"' && i > 0 && line[i-1] == '"':
-			return false
-		case b == '"':
-			inString = !inString
-		case inString:
-		case '0' <= b && b <= '9':
-			inNumber = true
-		case inNumber && (isWordByte(b) || b == '.'):
-		case b == '{' || b == '[':
-			depth, inNumber = depth+1, false
-		case (b == '}' || b == ']') && depth > 0:
-			depth, inNumber = depth-1, false
-		case b == ',' || b == ' ' || b == '\t' || b == '\n' || b == ':' || b == '-':
-			inNumber = false
-		default:
-			return false
-		}
-	}
-	return depth == 0 && !inString && strings.HasSuffix(strings.TrimSpace(line), ",")
 }

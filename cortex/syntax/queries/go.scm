@@ -38,6 +38,8 @@
 
 [(identifier) (type_identifier)] @use
 (keyed_element . (literal_element (identifier) @name))
+(composite_literal type: [(map_type) (slice_type) (array_type) (implicit_length_array_type)]
+  body: (literal_value (keyed_element . (literal_element (identifier) @key))))
 (selector_expression operand: (_) @object field: (_) @name) @member
 (qualified_type package: (_) @object name: (_) @name) @member
 (index_expression operand: (_) @object) @element

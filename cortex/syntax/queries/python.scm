@@ -8,12 +8,13 @@
 (function_definition return_type: (_) @returns)
 (class_definition name: (_) @name body: (_) @body) @class
 (class_definition superclasses: (argument_list [(identifier) (attribute) (subscript)] @base))
+(type_alias_statement left: (type [(identifier) @name (generic_type (identifier) @name)]) right: (_) @of) @type
 (assignment left: (identifier) @name type: (_) @of) @variable
 (assignment left: (identifier) @name !type right: (_) @value) @variable
 ((assignment left: (attribute object: (identifier) @_self attribute: (_) @name) type: (_) @of) @field (#any-of? @_self "self"))
 ((assignment left: (attribute object: (identifier) @_self attribute: (_) @name) !type right: (_) @value) @field (#any-of? @_self "self"))
 
-(lambda) @closure
+[(lambda) (list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @closure
 (parameters [(identifier) (list_splat_pattern) (dictionary_splat_pattern)] @local)
 (lambda_parameters (identifier) @local)
 (default_parameter name: (_) @local)
@@ -23,7 +24,10 @@
 (named_expression name: (_) @local value: (_) @value)
 (as_pattern . (_) @value alias: (_) @local)
 (for_statement left: (_) @local right: (_) @each)
-(for_in_clause left: (_) @local)
+[(list_comprehension body: (_) @body (for_in_clause left: (_) @local right: (_) @each))
+ (set_comprehension body: (_) @body (for_in_clause left: (_) @local right: (_) @each))
+ (dictionary_comprehension body: (_) @body (for_in_clause left: (_) @local right: (_) @each))
+ (generator_expression body: (_) @body (for_in_clause left: (_) @local right: (_) @each))]
 
 (identifier) @use
 (keyword_argument name: (_) @name)

@@ -15,12 +15,22 @@
 ((variable_declarator name: (object_pattern (shorthand_property_identifier_pattern) @name)
   value: (call_expression function: (identifier) @_f arguments: (arguments (string) @source))) @import
   (#any-of? @_f "require"))
+((variable_declarator name: (object_pattern (pair_pattern key: (_) @name value: (identifier) @alias))
+  value: (call_expression function: (identifier) @_f arguments: (arguments (string) @source))) @import
+  (#any-of? @_f "require"))
+((assignment_expression left: (member_expression object: (_) @_o property: (_) @alias) right: (identifier) @value) @import
+  (#any-of? @_o "module" "exports" "module.exports"))
 
 (function_declaration name: (_) @name body: (_) @body) @function
 (generator_function_declaration name: (_) @name body: (_) @body) @function
 (variable_declarator name: (identifier) @name value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @function
 (assignment_expression left: (member_expression property: (_) @name) right: (function_expression body: (_) @body)) @function
 (pair key: (property_identifier) @name value: (function_expression body: (_) @body)) @function
+((assignment_expression left: (member_expression object: (_) @_o property: (_) @name) right: (arrow_function body: (_) @body)) @function
+  (#any-of? @_o "module" "exports" "module.exports"))
+(variable_declarator value: (object (pair key: (property_identifier) @name value: (arrow_function body: (_) @body)) @function))
+(export_statement "default" @name value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @function
+(export_statement "default" @name value: (class body: (_) @body)) @class
 (class_declaration name: (_) @name body: (_) @body) @class
 (method_definition name: [(property_identifier) (private_property_identifier)] @name body: (_) @body) @method
 (assignment_expression left: (member_expression object: (this) property: (_) @name) right: (_) @value) @field
