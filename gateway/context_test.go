@@ -103,7 +103,7 @@ func TestPlanEvictionMasksWhatCannotLeave(t *testing.T) {
 		t.Errorf("%s", move)
 	}
 	contains(t, plan.Get("kept.2.replace").Str, "sakur4 left out")
-	contains(t, a.fails("context.plan_eviction", `{"session_id":"wrok"}`), `"work"`)
+	contains(t, a.fails("context.plan_eviction", `{"session_id":"worl"}`), `"work"`)
 	contains(t, a.fails("context.plan_eviction", `{"session_id":"work","source":"disk"}`), "proxy or committed")
 }
 

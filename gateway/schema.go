@@ -82,7 +82,7 @@ func conform(schema *jsonschema.Schema, arguments []byte) ([]byte, error) {
 		switch p := schema.Properties[name]; {
 		case conformed[name] != nil:
 		case p.Default != nil:
-			conformed[name] = jsontext.Value(p.Default)
+			conformed[name] = p.Default
 		case slices.Contains(schema.Required, name):
 			return nil, fmt.Errorf("%s is required: %s", name, expected(p))
 		}

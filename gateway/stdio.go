@@ -15,11 +15,10 @@ import (
 
 // ServeStdio answers one client until its input ends and all of it is answered, or until ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, caller Caller, in io.Reader, out io.Writer) error {
-	err := s.mcp.Run(context.WithValue(ctx, callerKey{}, caller), &lines{in: in, out: out})
-	if ctx.Err() != nil {
-		return nil
+	if err := s.mcp.Run(context.WithValue(ctx, callerKey{}, caller), &lines{in: in, out: out}); ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 // lines is MCP's stdio transport. The SDK's own runs calls side by side, drops those that still run when the input

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -47,7 +48,7 @@ func (r rig) printOneShots(ctx context.Context) error {
 			output, err := cmd.CombinedOutput()
 			wall = append(wall, time.Since(began))
 			if err != nil || shot.tool != "" && !succeeded(output) {
-				return fmt.Errorf("%s %s: %v: %s", cmd, shot.tool, err, output)
+				return errors.Join(fmt.Errorf("%s %s: %s", cmd, shot.tool, output), err)
 			}
 			cpu = append(cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
 		}

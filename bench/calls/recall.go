@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -101,7 +102,7 @@ func (r rig) printRecalls(ctx context.Context) error {
 			answer, err := send(call)
 			recall := time.Since(began) - search
 			if hits := gjson.GetBytes(answer, "result.structuredContent.results.#"); err != nil || int(hits.Int()) < len(found.Hits) || !succeeded(answer) {
-				return fmt.Errorf("memory.recall %q: %v: %s", query, err, answer)
+				return errors.Join(fmt.Errorf("memory.recall %q: %s", query, answer), err)
 			}
 			searches, recalls, added = append(searches, search), append(recalls, recall), append(added, recall-search)
 		}

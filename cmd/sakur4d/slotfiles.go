@@ -31,7 +31,7 @@ func (g *Globals) removeSlotFiles(store *fabric.Store, names []string) (left []s
 // deleted by hand would otherwise fail every forget for as long as no server can overwrite it.
 func (g *Globals) dropMissing(store *fabric.Store, names []string) (left, missing []string, err error) {
 	dir := g.snapshotDir()
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if info, _ := os.Stat(dir); info == nil || !info.IsDir() {
 		return names, nil, nil
 	}
 	for _, name := range names {
