@@ -144,9 +144,5 @@ func (t *Turn) prefillCut(ctx context.Context, lease *backend.Lease, last *sent)
 
 // afterReply returns the next request's likely messages, with the marker for what the client will add.
 func (t *Turn) afterReply(plan evict.Plan) []chat.Raw {
-	follower := chat.Content{Role: chat.User, Text: marker}
-	if calls := t.reply.Calls; len(calls) > 0 {
-		follower.Role, follower.CallID = chat.Tool, calls[0].ID
-	}
-	return append(t.conv.prompt(plan), t.reply.Raw(), follower.Raw())
+	return append(t.conv.prompt(plan), t.reply.Raw(), follower(*t.reply))
 }
