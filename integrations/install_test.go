@@ -25,6 +25,7 @@ func TestHermesConfigSurvivesAnInstallAndARemoval(t *testing.T) {
 			installed: "context:\n    engine: sakur4\n    # first\n",
 		},
 		"flow":          {before: "{context: {engine: lcm}, plugins: {enabled: [a]}}\n", installed: "{engine: sakur4}"},
+		"rare breaks":   {"a: \"b\u2028 c\"\rplugins:\r  enabled: [a]\r", "\r  enabled: [a, sakur4]", "\r  enabled: [a]"},
 		"no last break": {"a: 1", "a: 1\ncontext:\n", "a: 1\nplugins:\n"},
 		"disabled":      {"plugins:\n  disabled: [sakur4, b]\n", "disabled: [b]", "disabled: [b]"},
 	} {
@@ -51,6 +52,22 @@ func TestHermesConfigSurvivesAnInstallAndARemoval(t *testing.T) {
 			}
 		})
 	}
+}
+
+func FuzzHermesConfig(f *testing.F) {
+	for _, text := range []string{"a: 1\n...\n", "---\n", "~", "  a: 1\n  plugins:\n    enabled:\n    - a\n", "{\n}", "? context\n: {a: 1}\n",
+		"context: !!map\n  a: b\n", "\xff\xfea\x00:\x00\n\x00b\x00:\x00\n\x00", "plugins:\nplugins:\n  disabled: [sakur4]\n"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		root, err := parseYAML(text)
+		if err != nil || (&hermesConfig{root: root}).enable(new(string)) != nil {
+			return
+		}
+		if text, err = patched(text, root); err == nil && !strings.Contains(text, pluginName) {
+			t.Errorf("got %q", text)
+		}
+	})
 }
 
 func TestAConfigThatCannotBeEditedStopsTheInstall(t *testing.T) {

@@ -2,6 +2,7 @@ package integrations
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,15 +24,16 @@ func patched(text string, edited *yaml.Node) (string, error) {
 		return "", err
 	}
 	body := strings.TrimPrefix(text, "\ufeff")
-	p := patch{lines: slices.Collect(strings.Lines(body)), newline: "\n"}
+	const breaks = `\r\n\x{85}\x{2028}\x{2029}` // all that the parser counts
+	p := patch{lines: regexp.MustCompile(`[^`+breaks+`]*(\r\n|[`+breaks+`])|.+`).FindAllString(body, -1), newline: "\n"}
 	if strings.Contains(body, "\r\n") {
 		p.newline = "\r\n"
 	}
-	if last := len(p.lines) - 1; last >= 0 && !strings.HasSuffix(body, "\n") {
-		p.lines[last] += p.newline
+	if body != "" && !strings.ContainsAny(body[len(body)-1:], "\r\n") {
+		p.lines[len(p.lines)-1] += p.newline
 	}
 	if end := len(p.lines); before.Style == yaml.FlowStyle {
-		p.replace(before.Line-1, p.contentEnd(end), before.Column-1, edited)
+		p.replace(before.Line-1, contentEnd(p.lines[:end]), before.Column-1, edited)
 	} else {
 		p.mapping(before, edited, end, end)
 	}
@@ -74,16 +76,16 @@ func (p *patch) mapping(before, edited *yaml.Node, at, end int) {
 		case kept && old.Kind == yaml.MappingNode && old.Style != yaml.FlowStyle:
 			p.mapping(old, entry.Content[1], key.Line, end)
 		default:
-			p.replace(key.Line-1, p.contentEnd(end), indent, entry)
+			p.replace(key.Line-1, contentEnd(p.lines[:end]), indent, entry)
 		}
 		end = key.Line - 1
 	}
 }
 
-// contentEnd moves end back over blank lines and comments.
-func (p *patch) contentEnd(end int) int {
-	for ; end > 0; end-- {
-		if line := strings.TrimSpace(p.lines[end-1]); line != "" && line[0] != '#' {
+// contentEnd counts the lines, less the blank ones and comments at their end.
+func contentEnd(lines []string) (end int) {
+	for end = len(lines); end > 0; end-- {
+		if line := strings.TrimSpace(lines[end-1]); line != "" && line[0] != '#' {
 			break
 		}
 	}
@@ -102,7 +104,7 @@ func (p *patch) replace(start, end, indent int, entries *yaml.Node) {
 				lines = append(lines, strings.Repeat(" ", indent)+strings.TrimSuffix(line, "\n")+p.newline)
 			}
 		}
-		lines = lines[:(&patch{lines: lines}).contentEnd(len(lines))]
+		lines = lines[:contentEnd(lines)]
 	}
 	p.lines = slices.Replace(p.lines, start, end, lines...)
 }
