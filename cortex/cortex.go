@@ -11,6 +11,7 @@
 package cortex
 
 import (
+	"bytes"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -142,11 +143,17 @@ func (g *Graph) ask(ctx context.Context, query func(*view) error) (note string, 
 		defer root.Close()
 	}
 	outdated := h.Entries <= quickWalk || h.Format != format()
+	var answered []byte // the head of the version that the query has seen
+	var answer error
 	run := func(v *view) error {
-		v.root = root
-		err := query(v)
-		outdated = v.outdated
-		return err
+		if answered == nil || !bytes.Equal(answered, v.headPage) {
+			v.root = root
+			answer = query(v)
+			if outdated = v.outdated; v.failure.Load() == nil {
+				answered = v.headPage
+			}
+		}
+		return answer
 	}
 	if !outdated {
 		if err = g.view(ctx, run); !outdated {

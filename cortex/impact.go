@@ -93,6 +93,7 @@ func (v *view) callers(roots []ref, deepest int) (callers []Caller, truncated bo
 	for _, d := range roots {
 		level, seen[d.name()] = append(level, reached{d, false}), true
 	}
+	level = slices.CompactFunc(level, func(a, b reached) bool { return a.target() == b.target() }) // overloads
 	for _, d := range v.dispatchers(roots[0]) {
 		level = append(level, reached{d, true})
 	}

@@ -31,6 +31,7 @@ func samples(t testing.TB) map[string]*txtar.Archive {
 func TestLanguages(t *testing.T) {
 	saved := map[string]func(string) string{
 		"clean":        func(text string) string { return text },
+		"CR":           func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 		"BOM and CRLF": func(text string) string { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n") },
 	}
 	for path, archive := range samples(t) {

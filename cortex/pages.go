@@ -2,6 +2,7 @@ package cortex
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"sakur4/cortex/syntax"
 )
@@ -78,10 +79,11 @@ func text[T ~string](c *coder, s *T) {
 	}
 }
 
+// list reads into the room that items has.
 func list[T any](c *coder, items *[]T, item func(*coder, *T)) {
 	size := len(*items)
-	if number(c, &size); c.reading && size > 0 {
-		*items = make([]T, size)
+	if number(c, &size); c.reading {
+		*items = slices.Grow((*items)[:0], size)[:size]
 	}
 	for i := range *items {
 		item(c, &(*items)[i])

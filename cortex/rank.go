@@ -36,8 +36,8 @@ func (v *view) rank(focus func(path string) bool) *ranking {
 	}
 	arcs := make([]arc, 0, size)
 	restart := make([]float64, n)
+	var uses []use
 	for i, e := range catalog {
-		var uses []use
 		decode(e.uses, usesLayout(&uses))
 		total := 0 // an integer, because a sum of floats would depend on the order of ids
 		for _, u := range uses {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sakur4/cortex/syntax"
 	"sakur4/fabric"
@@ -113,9 +114,9 @@ func (v *view) search(text string, within func(string) bool, limit int) (matches
 
 	// Stemming every name is slow, and a stem starts as its word does.
 	mayMatch := func(d ref) bool {
-		name := strings.ToLower(d.def().Name)
-		return listing || slices.Contains(words, d.def().Name) ||
-			slices.ContainsFunc(terms, func(term string) bool { return strings.Contains(name, term[:min(len(term), max(2, len(term)-2))]) })
+		name := d.def().Name
+		return listing || slices.Contains(words, name) ||
+			slices.ContainsFunc(terms, func(term string) bool { return mayStartAWord(name, term[:min(len(term), max(2, len(term)-2))]) })
 	}
 	for _, id := range ids {
 		for _, d := range v.file(id).symbols(mayMatch) {
@@ -136,6 +137,20 @@ func (v *view) search(text string, within func(string) bool, limit int) (matches
 		return overload
 	})
 	return matches[:max(0, min(len(matches), limit))]
+}
+
+// mayStartAWord reports whether a word of a name may start with a prefix, which is in lower case.
+func mayStartAWord(name, prefix string) bool {
+	isLower := func(b byte) bool { return 'a' <= b && b <= 'z' }
+	for i := range len(name) {
+		if name[i] >= utf8.RuneSelf {
+			return strings.Contains(strings.ToLower(name), prefix)
+		} else if name[i]|0x20 == prefix[0]|0x20 && (i == 0 || !isLower(name[i-1]) || !isLower(name[i])) &&
+			strings.EqualFold(name[i:min(len(name), i+len(prefix))], prefix) {
+			return true
+		}
+	}
+	return false
 }
 
 // score weighs how much of the query a name has, and how much of the name the query has.

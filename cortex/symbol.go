@@ -156,11 +156,14 @@ func (v *view) find(asked string) ([]ref, error) {
 	found = prefer(found, func(d ref) bool { return d.def().Kind != syntax.Config })
 	found = prefer(found, func(d ref) bool { return d.def().Kind != syntax.Module })
 	// A prototype does not rival its function, nor a constructor its class.
+	bodies, types := map[string]bool{}, map[string]bool{}
+	for _, d := range found {
+		name := d.inside()
+		bodies[name], types[name] = bodies[name] || !d.def().Declaration, types[name] || d.def().Kind.IsType()
+	}
 	found = only(found, func(d ref) bool {
-		return !slices.ContainsFunc(found, func(other ref) bool {
-			return d.def().Declaration && !other.def().Declaration && d.def().Name == other.def().Name && d.inside() == other.inside() ||
-				other.def().Kind.IsType() && d.isConstructor(d.def().Name) && d.around() == other.inside()
-		})
+		yields := d.def().Declaration && bodies[d.inside()] || d.isConstructor(d.def().Name) && types[d.around()]
+		return !yields
 	})
 	var names []string
 	for _, d := range found {

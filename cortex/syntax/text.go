@@ -16,7 +16,11 @@ func Normalize(data []byte) (text string, ok bool) {
 	if bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 { // git's own test
 		return "", false
 	}
-	return strings.ReplaceAll(string(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))), "\r\n", "\n"), true
+	newline := "\r\n"
+	if bytes.IndexByte(data, '\n') < 0 {
+		newline = "\r"
+	}
+	return strings.ReplaceAll(string(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))), newline, "\n"), true
 }
 
 // lines numbers offsets that mostly rise.
