@@ -7,11 +7,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
+	"sakur4/backend"
 	"sakur4/fabric"
+	"sakur4/proxy"
 	"sakur4/receipt"
 )
 
@@ -205,4 +209,32 @@ func TestBrokenStreamStaysBroken(t *testing.T) {
 	equal(t, "outcome", r.Outcome, receipt.Failed)
 	equal(t, "upstream fault", faulted(r, receipt.Upstream), true)
 	equal(t, "aborted", transcript(t, p, r)[1].Aborted, true)
+}
+
+func TestAReplyMayStartBeforeAPassingRequestEnds(t *testing.T) {
+	t.Parallel()
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		control := http.NewResponseController(w)
+		_ = control.EnableFullDuplex()
+		fmt.Fprint(w, "got ")
+		_ = control.Flush()
+		_, _ = io.Copy(w, r.Body)
+	}))
+	defer upstream.Close()
+	server := must(backend.New(backend.Config{URL: must(backend.ParseURL(upstream.URL))}))
+	defer server.Close()
+	p := httptest.NewServer(proxy.New(proxy.Config{Backend: server, Log: slog.New(slog.DiscardHandler)}))
+	defer p.Close()
+
+	body, sender := io.Pipe()
+	go fmt.Fprint(sender, "all ")
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, p.URL+"/completion", body))
+	resp, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	fmt.Fprint(sender, "of it")
+	sender.Close()
+	equal(t, "reply", string(must(io.ReadAll(resp.Body))), "got all of it")
 }

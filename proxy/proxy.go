@@ -93,6 +93,8 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if generates(r.URL.Path) {
 			p.Backend.Bypassed()
 		}
+		// Otherwise the reply's first bytes close the request's body, and a transport that still reads it ends the reply.
+		_ = http.NewResponseController(w).EnableFullDuplex()
 		p.passthrough.ServeHTTP(w, r)
 	}
 }

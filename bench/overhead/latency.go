@@ -107,8 +107,11 @@ func do(ctx context.Context, method, url string, body []byte, headers ...string)
 	}
 	defer resp.Body.Close()
 	reply, err := io.ReadAll(resp.Body)
-	if err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s gave %d: %s", url, resp.StatusCode, reply)
+	if err != nil {
+		return nil, fmt.Errorf("reading from %s: %w", url, err)
 	}
-	return reply, err
+	if resp.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s gave %d: %s", url, resp.StatusCode, reply)
+	}
+	return reply, nil
 }

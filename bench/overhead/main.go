@@ -53,7 +53,11 @@ func serveBare(args []string) error {
 	if err != nil {
 		return err
 	}
-	return http.ListenAndServe(*bind, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }})
+	bare := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }}
+	return http.ListenAndServe(*bind, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex() // or a quick reply is sometimes cut short
+		bare.ServeHTTP(w, r)
+	}))
 }
 
 // rig is the three ways to reach one server.

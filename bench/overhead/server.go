@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -13,7 +14,11 @@ import (
 	"sakur4/internal/workload"
 )
 
-const window = 65536
+const (
+	window = 65536
+	// bytesPerToken gives the usage that a reply reports, since counting it would take the proxy's core.
+	bytesPerToken = 4
+)
 
 // The headers by which a client scripts the stand-in.
 const (
@@ -39,12 +44,12 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.control.ServeHTTP(w, r)
 		return
 	}
-	_, _ = io.Copy(io.Discard, r.Body)
+	size, _ := io.Copy(io.Discard, r.Body)
 	s.arrived.Store(new(time.Now()))
 	events, _ := strconv.Atoi(r.Header.Get(eventsHeader))
 	if events == 0 {
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, s.whole)
+		_, _ = fmt.Fprintf(w, s.whole, size/bytesPerToken)
 		return
 	}
 	if r.Header.Get(gatherHeader) != "" {
@@ -64,18 +69,20 @@ type script struct{ whole, event, last string }
 
 var scripts = map[string]script{
 	"chat": {
-		`{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"Done."}}]}`,
+		`{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"Done."}}],"usage":{"prompt_tokens":%d,"completion_tokens":2}}`,
 		`data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" word"}}],"created":1800000000,` +
 			`"id":"chatcmpl-0123456789abcdefghijklmnopqrstuv","model":"model.gguf","system_fingerprint":"b1","object":"chat.completion.chunk"}` + "\n\n",
 		"data: [DONE]\n\n",
 	},
 	"messages": {
-		`{"type":"message","role":"assistant","content":[{"type":"text","text":"Done."}],"stop_reason":"end_turn"}`,
+		`{"type":"message","role":"assistant","content":[{"type":"text","text":"Done."}],"stop_reason":"end_turn",` +
+			`"usage":{"cache_read_input_tokens":0,"input_tokens":%d,"output_tokens":2}}`,
 		typed("content_block_delta", `,"index":0,"delta":{"type":"text_delta","text":" word"}`),
 		typed("message_stop", ""),
 	},
 	"responses": {
-		`{"status":"completed","output":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done."}]}]}`,
+		`{"status":"completed","output":[{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Done."}]}],` +
+			`"usage":{"input_tokens":%d,"output_tokens":2}}`,
 		typed("response.output_text.delta", `,"item_id":"msg_0123456789abcdefghijklmnopqrstuv","delta":" word"`),
 		typed("response.completed", `,"response":{"status":"completed"}`),
 	},
