@@ -249,12 +249,14 @@ func (x *indexer) linkFiles(ctx context.Context) error {
 		}
 		f := x.file(id)
 		now := x.link(f, sites)
-		var page []byte
-		if at, exists := slices.BinarySearchFunc(x.entries, f.path, func(e entry, path string) int { return strings.Compare(e.path, path) }); exists {
-			x.entries[at].edges, x.entries[at].uses, page = len(now.edges), now.uses(id), encode(now.layout)
-		}
+		page, uses := encode(now.layout), now.uses(id)
 		x.mu.Lock()
 		defer x.mu.Unlock()
+		if at, exists := slices.BinarySearchFunc(x.entries, f.path, func(e entry, path string) int { return strings.Compare(e.path, path) }); exists {
+			x.entries[at].edges, x.entries[at].uses = len(now.edges), uses
+		} else {
+			page = nil
+		}
 		x.reposting.move(id, before.posted, now.posted)
 		x.change.Pages[id.linksPage()] = page
 	})
