@@ -23,7 +23,7 @@ func anchorText(a fabric.Anchor) string {
 // syncAnchors takes back what was unpinned, and adds to the newest message each pin that the prompt lacks.
 func (t *Turn) syncAnchors(ctx context.Context) error {
 	carrier := evict.Carrier(t.conv)
-	if !t.trusted || carrier < 0 {
+	if !t.trusted || carrier < 0 || t.glance.NoAnchors && t.view.plan.NoteTokens(evict.Anchor) == 0 {
 		return nil
 	}
 	ctx, cancel := reading(ctx)

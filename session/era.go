@@ -20,19 +20,19 @@ func (m *Manager) resetCaches() {
 
 // current returns the Manager for the store's present era. After a forget, by any process, that is a copy
 // with empty caches. Turns that are still running keep the old one, so they cannot bring anything back.
-func (m *Manager) current() *Manager {
+func (m *Manager) current() (*Manager, fabric.Glance) {
 	ctx, cancel := reading(context.Background())
 	defer cancel()
 	// If the store cannot be read, cutting goes on from memory, and the turn's own reads report the fault.
-	era, _ := m.store.Era(ctx)
+	glance, _ := m.store.Glance(ctx)
 	for {
 		stored := m.journal.latest.Load()
 		latest := cmp.Or(stored, m)
-		if era <= latest.journal.era {
-			return latest
+		if glance.Era <= latest.journal.era {
+			return latest, glance
 		}
 		next := *latest
-		next.journal = &journal{era, m.journal.backlog}
+		next.journal = &journal{glance.Era, m.journal.backlog}
 		next.resetCaches()
 		m.journal.latest.CompareAndSwap(stored, &next)
 	}

@@ -33,7 +33,11 @@ func (t *Turn) obey(ctx context.Context) {
 	}
 	ctx, cancel := reading(ctx)
 	defer cancel()
-	orders, err := t.store.Orders(ctx, t.scope, t.steps[0].node)
+	var orders []fabric.Order
+	var err error
+	if !t.glance.NoOrders {
+		orders, err = t.store.Orders(ctx, t.scope, t.steps[0].node)
+	}
 	for _, o := range orders {
 		// A retry of the request that an order ends at keeps the prompt that it had.
 		extends := o.End.Depth < t.conv.Len()-1 && t.steps[o.End.Depth].node == o.End.Node

@@ -18,6 +18,7 @@ import (
 // Turn is one client request. Call Prepare, then Sent and perhaps Retry, then Finish, then Close.
 type Turn struct {
 	*Manager
+	glance  fabric.Glance
 	caller  Caller
 	request *chat.Request
 	scope   fabric.Scope
@@ -59,8 +60,8 @@ type Turn struct {
 
 // Begin starts a turn. arrived is when the request's last byte was read.
 func (m *Manager) Begin(caller Caller, r *chat.Request, arrived time.Time) *Turn {
-	m = m.current()
-	t := &Turn{Manager: m, caller: caller, request: r, arrived: arrived, view: &view{}, parent: -1, from: &mark{}, counted: func() {}}
+	m, glance := m.current()
+	t := &Turn{Manager: m, glance: glance, caller: caller, request: r, arrived: arrived, view: &view{}, parent: -1, from: &mark{}, counted: func() {}}
 	t.scope = fabric.Scope{Tenant: caller.tenant(), Project: caller.Project, Session: caller.Session}
 	t.receipt = receipt.Receipt{At: arrived, Project: caller.Project, Model: r.Model, Mode: caller.Mode()}
 	t.timed(&t.receipt.Timing.Queued, func() { t.exit = m.backend.Enter() })
