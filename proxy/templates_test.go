@@ -77,7 +77,10 @@ type renderer string
 func (r renderer) render(request []byte) (prompt string, err error) {
 	post := must(http.NewRequest(http.MethodPost, string(r)+"/apply-template", bytes.NewReader(request)))
 	post.Close = true // the server may close an idle connection just as it is reused
-	resp := must(http.DefaultClient.Do(post))
+	resp, err := http.DefaultClient.Do(post)
+	if err != nil {
+		panic(err) // an error here would pass for the template's refusal
+	}
 	defer resp.Body.Close()
 	body := must(io.ReadAll(resp.Body))
 	if resp.StatusCode != http.StatusOK {

@@ -39,10 +39,11 @@ func (r *Receipt) Line() string {
 	if r.Shadow != nil {
 		line += fmt.Sprintf(", estimated saving %d", r.Shadow.Saved)
 	}
+	parts := []string{line}
 	for _, f := range r.Faults {
-		line += ", fault: " + string(f.Part)
+		parts = append(parts, string(f.Part))
 	}
-	if r.Simulated {
+	if line = strings.Join(parts, ", fault: "); r.Simulated {
 		line += " (simulated)"
 	}
 	return line

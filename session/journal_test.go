@@ -17,10 +17,12 @@ func TestAWaitingTurnOutlastsASlowStore(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer store.Close()
-		go store.AppendUsage(t.Context(), fabric.Scope{}, func([]byte) ([]byte, error) {
-			time.Sleep(time.Second)
-			return nil, nil
-		})
+		go func() {
+			_ = store.AppendUsage(t.Context(), fabric.Scope{}, func([]byte) ([]byte, error) {
+				time.Sleep(time.Second)
+				return nil, nil
+			})
+		}()
 		synctest.Wait()
 		j := newJournal(store, slog.New(slog.DiscardHandler))
 		j.waiting, j.failure, j.closed = []*entry{{view: &view{}}}, context.DeadlineExceeded, true

@@ -19,10 +19,10 @@ func (m *Manager) Preview(ctx context.Context, caller Caller, r *chat.Request) [
 		refused := t.connect(ctx)
 		t.identify()
 		// A client sizes a file or its tools by sending them as a chat's opening, and means all of that.
-		if refused || !caller.Rewrites() || evict.Opening(t.conv).To == t.conv.Len() || t.fit(ctx, nil) != nil {
-			return t.request.Original(), nil
+		if !refused && caller.Rewrites() && evict.Opening(t.conv).To < t.conv.Len() && t.fit(ctx, nil) == nil {
+			return t.conv.body(t.view.plan), nil
 		}
-		return t.conv.body(t.view.plan), nil
+		return t.request.Original(), nil
 	})
 	return body
 }
